@@ -1,6 +1,6 @@
 """Verifies, then times, LDA past one GPU: python -m benchmarks.lda_scale [PART...] [--out docs]
 
-projection  each worker's steps timed alone on one GPU, plus transfers at the links' stated speeds
+projection  each worker's sweep timed alone on one GPU, plus transfers at the links' stated speeds
 limit       streamed from the host, under a memory limit
 workers     one GPU listed twice, then two Dask workers that share it
 gpus        the real thing: sampling on 2, 4... of the visible GPUs, if there are several
@@ -11,9 +11,8 @@ Each run must give the assignments of a single GPU. With --out it writes lda-sca
 import argparse
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,16 +21,23 @@ import numpy as np
 
 from benchmarks.lda import ITERATIONS, publish, rate, table, workload
 from benchmarks.triangles_scale import LATENCY, LINKS
+from warploom.cluster.shards import Shards
 from warploom.cluster.workers import LocalWorker
+from warploom.gpu_kernels.lda.cuda_exchange import Message
 from warploom.gpu_kernels.lda.shapes import PHASES
 from warploom.topics.held_out import HeldOut
 from warploom.topics.replica import Replica
-from warploom.topics.sweeps import key_for
+from warploom.topics.sweeps import key_for, run_phase
 from warploom.topics.training import Job
 from warploom.values.corpus import Corpus
 
 TEAMS = (1, 2, 4, 8, 16, 32)
-STEPS = {"advance": "Sample and pack", "reduce": "Reduce", "apply": "Apply"}
+TIMED_SWEEPS = 4  # after one that counts the topics, and one to warm up
+STEPS = [
+    (phase, key_for(1, sweep, phase) if sweep else None)
+    for sweep in range(2 + TIMED_SWEEPS)
+    for phase in range(PHASES)
+]
 COLUMNS = ("Run", "Corpus", "Iterations", "G tokens/s", "Whole call, s", "Shards", "Peak, GiB")
 
 
@@ -69,63 +75,84 @@ def gpus(options: argparse.Namespace) -> Iterator[list[object]]:
         yield compare(f"{count} GPUs", options.corpus, ITERATIONS, device=list(range(count)))
 
 
-class Team:
-    """Real replicas that take turns on one GPU. Each step counts as long as its slowest."""
+class Recording:
+    """A few sweeps of a real team on one GPU, with a copy of every message that it sent."""
 
-    def __init__(self, name: str, model: Any, size: int) -> None:
-        subject = workload(name)
-        job = Job(Corpus(*subject.tokens[:2], subject.vocabulary), model.params)
-        nothing = HeldOut.choose(job.offsets, job.corpus.words, 0)
-        briefs = job.briefs([LocalWorker(model.device)] * size, nothing, model.assignments)
-        self.replicas = [Replica(brief, model.device) for brief in briefs]
-        self.costs: Counter[str] = Counter()
-        self.each("set_alpha", [(model.alpha,)] * size)
-        self.sweep(None)
+    def __init__(self, model: Any, corpus: Corpus, size: int) -> None:
+        job, self._model = Job(corpus, model.params), model
+        nothing, team = HeldOut.choose(job.offsets, corpus.words, 0), [LocalWorker(model.device)]
+        self._briefs = job.briefs(team * size, nothing, model.assignments)
+        self._messages: list[tuple[list[list[Message]], list[Message]]] = []
+        with Shards(team * size, [partial(Replica, brief) for brief in self._briefs]) as replicas:
+            replicas.call("set_alpha", model.alpha)
+            for phase, key in STEPS:
+                replicas.call("advance", phase, key)
+                if size > 1:
+                    parts = [copies(replicas.call("part", rank)) for rank in range(size)]
+                    replicas.collect("part", "reduce")
+                    self._messages.append((parts, copies(replicas.call("sum", 0))))
+                    replicas.collect("sum", "apply", phase)
+            self.shares = replicas.call("assignments")
+            self.host_seconds = min(self._queue_a_sweep(replicas) for _ in range(3))
 
-    def each(self, method: str, arguments: list[tuple[Any, ...]]) -> list[Any]:
-        results, slowest = [], 0.0
-        for replica, own in zip(self.replicas, arguments, strict=True):
-            start = time.perf_counter()
-            results.append(getattr(replica, method)(*own))
-            replica.wait()
-            slowest = max(slowest, time.perf_counter() - start)
-        self.costs[method] += slowest  # type: ignore[assignment]
-        return results
+    def _queue_a_sweep(self, replicas: Shards) -> float:
+        replicas.call("wait")
+        start = time.perf_counter()
+        for phase, key in STEPS[-PHASES:]:
+            run_phase(replicas, phase, key, in_turn=True)
+        return time.perf_counter() - start
 
-    def sweep(self, number: int | None) -> tuple[Counter[str], int]:
-        """Its seconds by step, and the bytes that the busiest worker receives."""
-        self.costs, size, moved = Counter(), len(self.replicas), 0
-        for phase in range(PHASES):
-            key = None if number is None else key_for(1, number, phase)
-            parts = self.each("advance", [(phase, key)] * size)
-            if size > 1:
-                columns = list(zip(*parts, strict=True))
-                sums = self.each("reduce", [(column,) for column in columns])
-                self.each("apply", [(phase, sums)] * size)
-                for lots in (columns, [sums] * size):
-                    moved += max(
-                        sum(part.nbytes for part in lot) - lot[rank].nbytes
-                        for rank, lot in enumerate(lots)
-                    )
-        return self.costs, moved
+    def seconds(self, rank: int) -> float:
+        """A sweep of one worker, which has the GPU to itself and gets the recorded messages."""
+        replica = Replica(self._briefs[rank], self._model.device)
+        replica.set_alpha(self._model.alpha)
+        marks = []
+        for step, (phase, key) in enumerate(STEPS):
+            replica.advance(phase, key)
+            marks.append(cupy.cuda.get_current_stream().record(cupy.cuda.Event()))
+            if self._messages:
+                parts, sums = self._messages[step]
+                replica.reduce(parts[rank])
+                replica.apply(phase, sums)
+        if not np.array_equal(replica.assignments(), self.shares[rank]):
+            raise SystemExit(f"Worker {rank} gave other assignments alone than in its team")
+        milliseconds = cupy.cuda.get_elapsed_time(marks[-1 - PHASES * TIMED_SWEEPS], marks[-1])
+        return float(milliseconds / 1e3 / TIMED_SWEEPS)
+
+    def received(self) -> float:
+        """The bytes in a timed sweep that reach the busiest worker of each step."""
+        total = 0
+        for parts, sums in self._messages[-PHASES * TIMED_SWEEPS :]:
+            for lots in (parts, [sums] * len(sums)):
+                sizes = np.array([[message.nbytes for message in lot] for lot in lots])
+                total += (sizes.sum(axis=1) - sizes.diagonal()).max()
+        return total / TIMED_SWEEPS
+
+
+def copies(messages: Sequence[Message]) -> list[Message]:
+    cells = [message.written().copy() for message in messages]
+    made = cupy.cuda.get_current_stream().record()
+    made.synchronize()
+    return [Message(each, ready=made) for each in cells]
 
 
 def projection(name: str) -> Iterator[list[object]]:
     """Go on from the single GPU's topics, so that the changes are those of a settled model."""
-    alone, expected = 0.0, None
+    subject, alone, expected = workload(name), 0.0, None
+    corpus = Corpus(*subject.tokens[:2], subject.vocabulary)
     for size in TEAMS:
-        team = Team(name, single(name, ITERATIONS), size)
-        costs, moved = min((team.sweep(n) for n in range(3)), key=lambda sweep: sweep[0].total())
-        found = np.concatenate([replica.assignments() for replica in team.replicas])
+        team = Recording(single(name, ITERATIONS), corpus, size)
+        found = np.concatenate(team.shares)
         expected = found if expected is None else expected
         if not np.array_equal(found, expected):
             raise SystemExit(f"{size} workers: the assignments differ from a single GPU's")
-        del team
+        slowest, moved = max(map(team.seconds, range(size))), team.received()
         cupy.get_default_memory_pool().free_all_blocks()
-        busy = costs.total() + (2 * PHASES * LATENCY if moved else 0)
-        alone = alone or busy
-        gains = (f"{alone / (busy + moved / speed):.1f}×" for speed in LINKS.values())
-        yield [size, *(f"{1e3 * costs[step]:.1f}" for step in STEPS), round(moved / 1e6), *gains]
+        alone = alone or slowest
+        busy = slowest + (2 * PHASES * LATENCY if moved else 0)
+        sweeps = (max(busy + moved / speed, team.host_seconds) for speed in LINKS.values())
+        times = (f"{1e3 * seconds:.2f}" for seconds in (slowest, team.host_seconds))
+        yield [size, *times, round(moved / 1e6), *(f"{alone / sweep:.1f}×" for sweep in sweeps)]
 
 
 RUNS = {part.__name__: part for part in (limit, workers, gpus)}
@@ -142,9 +169,15 @@ def page(options: argparse.Namespace) -> Iterator[str]:
     if "projection" in options.parts:
         links = ", ".join(f"{link} {speed / 1e9:.0f} GB/s" for link, speed in LINKS.items())
         yield "\n## Projected\n"
-        yield f"A sweep of `{options.corpus}`, in ms, with the workers taking turns on one GPU."
+        yield f"A sweep of `{options.corpus}`, with each worker timed alone on one GPU."
         yield f"The speed-ups are projections, at {links}; no second GPU was used.\n"
-        columns = "Workers", *STEPS.values(), "MB received", *(f"{x}, projected" for x in LINKS)
+        columns = (
+            "Workers",
+            "Slowest, ms",
+            "Host, ms",
+            "MB received",
+            *(f"{x}, projected" for x in LINKS),
+        )
         yield from table(columns, projection(options.corpus))
     if runs := [RUNS[part] for part in options.parts if part in RUNS]:
         yield "\n## Measured\n"

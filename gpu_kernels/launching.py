@@ -31,6 +31,15 @@ def filling_grid(threads: int, block: int, waves: int = 1) -> int:
     return min(blocks_for(threads, block), waves * resident)
 
 
+@cache
+def spare_some_l1(kernel: Any) -> None:
+    """Left alone, the driver may give nearly all of L1 to shared memory.
+
+    Kernels can share a multiprocessor only if they divide it alike.
+    """
+    kernel.preferred_shared_memory_carveout = 75  # percent
+
+
 def row_teams(vertices: int, edges: int, block: int) -> tuple[int, int]:
     """The grid and the `lane_bits` for a kernel that uses rows.cuh's RowTeam."""
     lane_bits = min(4, max(1, (edges // max(vertices, 1)).bit_length() - 1))

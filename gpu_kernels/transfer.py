@@ -15,6 +15,7 @@ from warploom.values.arrays import Array, HostArray, on_gpu
 PIECE_BYTES = 8 << 20
 BUFFERS = 16
 MOST_THREADS = 12  # one core copies at an eighth of the link's speed
+_GRANTED_ALREADY = 704  # cudaErrorPeerAccessAlreadyEnabled
 
 
 def pinned_empty(size: int) -> HostArray:
@@ -25,6 +26,21 @@ def pinned_empty(size: int) -> HostArray:
 def _is_pinned(array: HostArray) -> bool:
     runtime = cupy.cuda.runtime
     return bool(runtime.pointerGetAttributes(array.ctypes.data).type == runtime.memoryTypeHost)
+
+
+def can_read(other: int) -> bool:
+    """Whether the current GPU's kernels may read arrays on GPU `other`; it asks that they may."""
+    runtime = cupy.cuda.runtime
+    if other == runtime.getDevice():
+        return True
+    # The grant covers what cudaMalloc gave, which another allocator may not use.
+    if cupy.cuda.get_allocator() != cupy.get_default_memory_pool().malloc:
+        return False
+    try:
+        runtime.deviceEnablePeerAccess(other)
+    except runtime.CUDARuntimeError as error:
+        return bool(error.status == _GRANTED_ALREADY)
+    return True
 
 
 def upload(

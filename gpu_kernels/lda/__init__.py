@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
-from warploom.gpu_kernels.lda.shapes import Changes, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Seat, Shape, Shard
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
 from warploom.values.execution import Device, KernelConfig
@@ -32,11 +32,37 @@ class Table(Protocol):
         """Each token's probability under its document's mixture, and a topic drawn for it."""
 
 
+class Changes(Protocol):
+    """Some rows of changes to the counts, in the form in which a twin sends them."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def to_host(self) -> "Changes": ...
+
+
+class Exchange(Protocol):
+    """Brings a team's tables up to date. Every worker takes a step before any takes the next."""
+
+    def split(self) -> Sequence[Changes]:
+        """Hand over, and forget, the sampler's changes: a part for each worker to sum."""
+
+    def reduce(self, parts: Sequence[Any]) -> Changes:
+        """The sum of the parts that are this worker's."""
+
+    def apply(self, phase: int, sums: Sequence[Any]) -> None:
+        """Move every worker's sum into the table."""
+
+
 class Sampler(Protocol):
     """Holds some shards' tokens and topics. Calls may return before the device has finished."""
 
     @property
     def table(self) -> Table: ...
+
+    @property
+    def exchange(self) -> Exchange | None:
+        """None unless it has a seat in a team of several."""
 
     @property
     def nbytes(self) -> int:
@@ -51,13 +77,8 @@ class Sampler(Protocol):
     def sample(self, phase: int, key: int) -> None:
         """Draw a new topic for each of this phase's tokens, and note the changes."""
 
-    def take_changes(self, part: int, parts: int) -> Changes:
-        """Hand over, and forget, one of `parts` runs of rows of the changes."""
-
-    def add_changes(self, changes: Changes) -> None: ...
-
-    def apply(self, phase: int, sums: Sequence[Changes] = ()) -> None:
-        """Move its changes into the table, or a team's `sums` once its own have been taken."""
+    def apply(self, phase: int) -> None:
+        """Move its changes into the table. One of a team uses its `exchange` instead."""
 
     def histogram(self) -> HostArray:
         """For each bin of bins.py and each topic, the documents with that many tokens of it."""
@@ -87,19 +108,21 @@ def open_sampler(
     *,
     key: int,
     streamed: bool = False,
+    seat: Seat | None = None,
 ) -> Sampler:
     """A sampler of consecutive shards on `device`, which must be current.
 
     `key` draws the first topics of shards that have none. Streamed shards wait outside the
     device's memory: on the host for a GPU, on disk for a CPU.
     """
+    seat = seat or Seat(0, (device,))
     if device.kind == "cuda":
         from warploom.gpu_kernels.lda.cuda import CudaSampler
 
-        return CudaSampler(shards, shape, config, key, streamed)
+        return CudaSampler(shards, shape, config, key, streamed, seat)
     from warploom.gpu_kernels.lda.cpu import CpuSampler
 
-    return CpuSampler(shards, shape, key, streamed)
+    return CpuSampler(shards, shape, key, streamed, seat)
 
 
 def bring(shard: Shard, device: Device) -> Shard:

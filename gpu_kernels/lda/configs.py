@@ -21,6 +21,7 @@ ROOMY_TOPICS = 4000  # up to here, four tables of a word's topics fit in 64 KiB 
 
 INDEX = Program("lda/index.cu")
 TABLE = Program("lda/table.cu")
+EXCHANGE = Program("lda/exchange.cu")
 MIXTURES = Program("lda/mixtures.cu")
 PRESENCE = Program("lda/presence.cu")
 
@@ -55,6 +56,6 @@ def sampling(sampler: str, roomy: bool, entry_bytes: int) -> Program:
 
 
 def programs() -> Iterator[Program]:
-    yield from (INDEX, TABLE, MIXTURES, PRESENCE, sampling("full", True, 2))
+    yield from (INDEX, TABLE, EXCHANGE, MIXTURES, PRESENCE, sampling("full", True, 2))
     for roomy in (False, True):
         yield from (sampling("pooled", roomy, 2), sampling("full", roomy, 4))

@@ -7,19 +7,13 @@ import numpy as np
 
 from warploom.gpu_kernels.lda import cpu_counts, cpu_draws
 from warploom.gpu_kernels.lda.cpu_draws import Documents, Model, Workspace
-from warploom.gpu_kernels.lda.cpu_table import (
-    CpuTable,
-    add_packed,
-    cell_offsets,
-    document_runs,
-    pack,
-)
-from warploom.gpu_kernels.lda.shapes import Changes, Shape, Shard, packing_pays, rows_of_part
+from warploom.gpu_kernels.lda.cpu_exchange import CpuExchange
+from warploom.gpu_kernels.lda.cpu_table import CpuTable, document_runs
+from warploom.gpu_kernels.lda.shapes import Seat, Shape, Shard
 from warploom.gpu_kernels.scratch import Scratch, evict
 from warploom.gpu_kernels.threads import cores, spread
 from warploom.jit import read_only
 from warploom.values.arrays import HostArray
-from warploom.values.counts import SparseCounts
 from warploom.values.execution import KernelConfig
 
 _LEAST_TOKENS = 1 << 13  # that repay waking a thread
@@ -28,11 +22,14 @@ _LEAST_TOKENS = 1 << 13  # that repay waking a thread
 class CpuSampler:
     """See `Sampler`."""
 
-    def __init__(self, shards: Sequence[Shard], shape: Shape, key: int, streamed: bool) -> None:
+    def __init__(
+        self, shards: Sequence[Shard], shape: Shape, key: int, streamed: bool, seat: Seat
+    ) -> None:
         self._shape, self._origin = shape, int(shards[0].offsets[0])
         self._pooled = shape.sampler == "pooled"
         self.table = CpuTable(shape.vocabulary, shape.topics, shape.beta)
         self._changes = np.zeros_like(self.table.counts)
+        self.exchange = CpuExchange(self._changes, self.table, seat) if seat.workers > 1 else None
         self._moves = np.empty(max(shard.tokens for shard in shards), np.int64)
         scratch = Scratch(0) if streamed else Scratch()
         self._topics = scratch.empty(sum(shard.tokens for shard in shards), np.uint16)
@@ -57,29 +54,7 @@ class CpuSampler:
             spread(partial(self._enter, moves, owners), range(owners))
             evict(self._topics)
 
-    def take_changes(self, part: int, parts: int) -> Changes:
-        span = rows_of_part(len(self._changes), part, parts)
-        rows = self._changes[span]
-        offsets = cell_offsets(rows)
-        if packing_pays(int(offsets[-1]), *rows.shape):
-            packed = pack(rows, offsets)
-            changes = Changes(span.start, packed.values, offsets, packed.columns)
-        else:
-            changes = Changes(span.start, rows.copy())
-        rows[:] = 0
-        return changes
-
-    def add_changes(self, changes: Changes) -> None:
-        first, values, offsets, columns = changes
-        if offsets is None:
-            self._changes[first : first + len(values)] += values
-        else:
-            packed = SparseCounts(offsets - offsets[0], columns, values, self._shape.width)
-            add_packed(self._changes[first:], packed)
-
-    def apply(self, phase: int, sums: Sequence[Changes] = ()) -> None:
-        for part in sums:
-            self.add_changes(part)
+    def apply(self, phase: int) -> None:
         self.table.apply(self._changes)
 
     def histogram(self) -> HostArray:

@@ -5,26 +5,13 @@ from collections.abc import Sequence
 import cupy
 import numpy as np
 
-from warploom.gpu_kernels.launching import blocks_for, finish, read
+from warploom.gpu_kernels.launching import blocks_for, finish
 from warploom.gpu_kernels.lda.configs import INDEX, ROOMY_TOPICS, sampling
+from warploom.gpu_kernels.lda.cuda_exchange import CudaExchange
 from warploom.gpu_kernels.lda.cuda_index import build_index, deal_jobs, per_document
 from warploom.gpu_kernels.lda.cuda_lanes import Lanes, park, pinned
-from warploom.gpu_kernels.lda.cuda_table import (
-    BLOCK,
-    WARPS,
-    CudaTable,
-    add_packed,
-    cell_offsets,
-    pack,
-)
-from warploom.gpu_kernels.lda.shapes import (
-    PHASES,
-    Changes,
-    Shape,
-    Shard,
-    packing_pays,
-    rows_of_part,
-)
+from warploom.gpu_kernels.lda.cuda_table import BLOCK, WARPS, CudaTable
+from warploom.gpu_kernels.lda.shapes import PHASES, Seat, Shape, Shard
 from warploom.gpu_kernels.transfer import download, upload
 from warploom.values.arrays import HostArray
 from warploom.values.execution import KernelConfig
@@ -34,13 +21,21 @@ class CudaSampler:
     """See `Sampler`."""
 
     def __init__(
-        self, shards: Sequence[Shard], shape: Shape, config: KernelConfig, key: int, streamed: bool
+        self,
+        shards: Sequence[Shard],
+        shape: Shape,
+        config: KernelConfig,
+        key: int,
+        streamed: bool,
+        seat: Seat,
     ) -> None:
         self._shape, self._config, self._streamed = shape, config, streamed
         self._roomy = shape.topics <= ROOMY_TOPICS
         self._program = sampling(shape.sampler, self._roomy, shape.entry_bytes)
-        self.table = CudaTable(shape.vocabulary, shape.topics, shape.beta)
-        self._changes = cupy.zeros((blocks_for(shape.vocabulary, PHASES), shape.width), np.int32)
+        self._table = CudaTable(shape.vocabulary, shape.topics, shape.beta)
+        rows = seat.workers * blocks_for(shape.vocabulary, PHASES * seat.workers)
+        self._changes = cupy.zeros((rows, shape.width), np.int32)
+        self.exchange = CudaExchange(self._changes, self._table, seat) if seat.workers > 1 else None
         self._indexes = []
         for shard in shards:
             self._indexes.append(build_index(shard, shape, config.chunk, key))
@@ -49,8 +44,14 @@ class CudaSampler:
         self._lanes = Lanes(self._indexes, shape.entry_bytes, streamed)
 
     @property
+    def table(self) -> CudaTable:
+        self._await_exchange()
+        return self._table
+
+    @property
     def nbytes(self) -> int:
-        return int(self.table.counts.nbytes + self._changes.nbytes + self._lanes.nbytes)
+        held = self._table.counts, self._changes, self._lanes, self.exchange
+        return sum(int(each.nbytes) for each in held if each is not None)
 
     def configure(self, config: KernelConfig) -> None:
         if config.chunk != self._config.chunk:
@@ -63,17 +64,19 @@ class CudaSampler:
         self._config = config
 
     def tally(self, phase: int) -> None:
+        self._await_exchange()
         for _, arrays in self._lanes.visit(phase, ("jobs", "tokens", "slots"), ("topics",)):
             tokens = (arrays[name] for name in ("jobs", "tokens", "topics", "slots"))
             arguments = (*tokens, self._shape.width, self._changes)
             INDEX.launch("tally", len(arrays["jobs"]) // 4, 128, *arguments)
 
     def sample(self, phase: int, key: int) -> None:
-        table = self.table
+        table = self._table
         reads, writes = ("documents", "long", "jobs", "tokens"), ("topics", "slots")
         for index, arrays in self._lanes.visit(phase, reads, writes):
             summary = (table.factors, phase, index.key(key), arrays["summaries"])
             per_document(self._program, "summarise", index, arrays, table.width, *summary)
+            self._await_exchange()  # which the summaries, needing no counts, have run beside
             self._program.launch(
                 "sample",
                 len(arrays["jobs"]) // 4,
@@ -84,32 +87,8 @@ class CudaSampler:
                 shared=4 * (table.width + 4) * (4 if self._roomy else 2),
             )
 
-    def take_changes(self, part: int, parts: int) -> Changes:
-        span = rows_of_part(len(self._changes), part, parts)
-        rows = self._changes[span]
-        offsets = cell_offsets(rows)
-        if packing_pays(cells := read(offsets, -1), *rows.shape):
-            columns, values = pack(rows, offsets, cells, take=True)
-            return Changes(span.start, values, offsets, columns)
-        changes = Changes(span.start, rows.copy())
-        rows.data.memset_async(0, rows.nbytes, cupy.cuda.get_current_stream())
-        return changes
-
-    def add_changes(self, changes: Changes) -> None:
-        first, values, offsets, columns = changes
-        if offsets is None:
-            rows = self._changes[first : first + len(values)]
-            rows += upload(values.ravel()).reshape(rows.shape)
-        else:
-            add_packed(self._changes[first : first + len(offsets) - 1], offsets, columns, values)
-
-    def apply(self, phase: int, sums: Sequence[Changes] = ()) -> None:
-        if sums and all(part.offsets is not None for part in sums):
-            self.table.apply_packed(sums, phase)  # which spares a pass over every cell
-            return
-        for part in sums:
-            self.add_changes(part)
-        self.table.apply(self._changes, phase)
+    def apply(self, phase: int) -> None:
+        self._table.apply(self._changes, phase)
 
     def histogram(self) -> HostArray:
         histogram = cupy.zeros((self._shape.bins, self._shape.width), np.int32)
@@ -132,4 +111,10 @@ class CudaSampler:
         return topics
 
     def wait(self) -> None:
+        self._await_exchange()
         finish()
+
+    def _await_exchange(self) -> None:
+        """Hold the current stream back until the table and the changes are its own again."""
+        if self.exchange:
+            cupy.cuda.get_current_stream().wait_event(self.exchange.applied)

@@ -1,14 +1,12 @@
 """Lays a shard out on a GPU (see layout.cuh), and deals its tokens into jobs."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import cupy
 import numpy as np
 
 from warploom.gpu_kernels.compile import Program
-from warploom.gpu_kernels.launching import attribute, blocks_for
+from warploom.gpu_kernels.launching import attribute, blocks_for, spare_some_l1
 from warploom.gpu_kernels.lda.configs import INDEX
 from warploom.gpu_kernels.lda.cuda_table import BLOCK, WARPS
 from warploom.gpu_kernels.lda.shapes import GOLDEN, GROUP, PHASES, Shape, Shard
@@ -98,7 +96,7 @@ def per_document(
     # A team's size, and teams in a block. The more shared memory each takes, the fewer run at once.
     usual = (32, 4) if width <= 1024 else (128, 1) if width <= 4096 else (256, 1)
     launches = (None, index.documents, usual), (arrays["long"], len(arrays["long"]), (1024, 1))
-    _spare_some_l1(program.kernel(kernel))
+    spare_some_l1(program.kernel(kernel))  # a document is read twice
     for chosen, n, (team, teams) in launches:
         program.launch(
             kernel,
@@ -107,12 +105,6 @@ def per_document(
             *(arrays["documents"], chosen, n, LONG, team, arrays["slots"], width, *arguments),
             shared=4 * (width + 4) * teams,
         )
-
-
-@cache
-def _spare_some_l1(kernel: Any) -> None:
-    """A document is read twice. Left alone, the driver gives nearly all of L1 to shared memory."""
-    kernel.preferred_shared_memory_carveout = 75  # percent
 
 
 def deal_jobs(index: Index, phase: int, shape: Shape, chunk: int) -> HostArray:

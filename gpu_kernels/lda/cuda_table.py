@@ -1,14 +1,12 @@
 """The word-topic table on a GPU."""
 
-from collections.abc import Sequence
-
 import cupy
 import numpy as np
 
 from warploom.errors import DeviceError
-from warploom.gpu_kernels.launching import accumulate, attribute, blocks_for, filling_grid
+from warploom.gpu_kernels.launching import accumulate, attribute, blocks_for
 from warploom.gpu_kernels.lda.configs import MIXTURES, TABLE
-from warploom.gpu_kernels.lda.shapes import EM_STEPS, PHASES, Changes, width_for
+from warploom.gpu_kernels.lda.shapes import EM_STEPS, PHASES, width_for
 from warploom.gpu_kernels.transfer import download, upload
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
@@ -32,9 +30,9 @@ class CudaTable:
         self.topics, self.width, self.beta = topics, width_for(topics), np.float32(beta)
         self.counts = cupy.zeros((vocabulary, self.width), np.int32)
         self.factors = cupy.zeros((3, self.width), np.float32)  # see word.cuh
-        self._totals = cupy.zeros(self.width, np.int64)
+        self.sums = cupy.zeros(self.width, np.int64)  # of its columns
         self._smoothing = np.float64(max(vocabulary, 1) * beta)
-        self._invert()
+        self.invert()
 
     def set_alpha(self, alpha: HostArray) -> None:
         self.factors[0, : self.topics].set(alpha.astype(np.float32))
@@ -42,42 +40,30 @@ class CudaTable:
     def add(self, counts: SparseCounts, times: int = 1) -> None:
         for first, part in counts.pieces(max(_ADDED_AT_ONCE, self.counts.size // 64)):
             rows = self.counts[first : first + part.shape[0]]
-            add_packed(rows, part.offsets, part.columns, part.values, times)
-        self._totals[: self.topics].set(self.totals() + times * counts.column_sums())
-        self._invert()
+            _per_row(
+                "add_packed", rows, *map(upload, (part.offsets, part.columns, part.values)), times
+            )
+        self.sums[: self.topics].set(self.totals() + times * counts.column_sums())
+        self.invert()
 
     def apply(self, changes: Array, phase: int) -> None:
         """Move `changes`, which has a row for each word of this phase, into the counts."""
         rows, quads = len(self.counts[phase::PHASES]), self.width // 4
         slices = min(blocks_for(rows, 8), 2048)
-        arguments = (changes, rows, quads, slices, phase, self.counts, self._totals)
+        arguments = (changes, rows, quads, slices, phase, self.counts, self.sums)
         TABLE.launch("apply", blocks_for(slices * quads, BLOCK), BLOCK, *arguments)
-        self._invert()
-
-    def apply_packed(self, parts: Sequence[Changes], phase: int) -> None:
-        """As `apply`, for runs of those rows in CSR."""
-        for first, values, offsets, columns in parts:
-            rows = len(offsets) - 1
-            TABLE.launch(
-                "apply_packed",
-                filling_grid(32 * rows, 1024),
-                1024,
-                *(self.counts[PHASES * first + phase :], rows, self.width),
-                *(upload(offsets), upload(columns), upload(values), self._totals),
-                shared=4 * self.width,
-            )
-        self._invert()
+        self.invert()
 
     def totals(self) -> HostArray:
-        return np.asarray(self._totals[: self.topics].get())
+        return np.asarray(self.sums[: self.topics].get())
 
     def sparse(self, room: float) -> SparseCounts:
-        offsets = cell_offsets(self.counts).get()
+        offsets = _cell_offsets(self.counts).get()
         columns, values = np.empty(offsets[-1], np.uint16), np.empty(offsets[-1], np.int32)
         whole = SparseCounts(offsets, columns, values, self.topics)
         for first, part in whole.pieces(int(min(room / 8, 1 << 26))):
             rows = self.counts[first : first + part.shape[0]]
-            packed = pack(rows, upload(part.offsets), len(part.values))
+            packed = _pack(rows, upload(part.offsets), len(part.values))
             download(packed[0], part.columns)
             download(packed[1], part.values)
         return whole
@@ -103,30 +89,27 @@ class CudaTable:
         MIXTURES.launch("explain_tokens", len(mixtures), BLOCK, *arguments)
         return chances.get(), drawn.get()
 
+    def invert(self) -> None:
+        """Bring the factors up to date with the sums."""
+        arguments = (self.sums, self.topics, self.width, self._smoothing, self.factors)
+        TABLE.launch("invert", blocks_for(self.topics, BLOCK), BLOCK, *arguments)
+
     def _model(self) -> tuple[object, ...]:
         return self.counts, self.factors, self.topics, self.width, self.beta
 
-    def _invert(self) -> None:
-        arguments = (self._totals, self.topics, self.width, self._smoothing, self.factors)
-        TABLE.launch("invert", blocks_for(self.topics, BLOCK), BLOCK, *arguments)
 
-
-def cell_offsets(table: Array) -> Array:
+def _cell_offsets(table: Array) -> Array:
     """The CSR offsets of a table's cells that are not 0."""
     offsets = cupy.zeros(len(table) + 1, np.int64)
     _per_row("count_cells", table, offsets[1:])
     return accumulate(offsets)
 
 
-def pack(table: Array, offsets: Array, cells: int, take: bool = False) -> tuple[Array, Array]:
-    """The columns and values that go with those offsets. To `take` them leaves the table at 0."""
+def _pack(table: Array, offsets: Array, cells: int) -> tuple[Array, Array]:
+    """The columns and values that go with those offsets."""
     columns, values = cupy.empty(cells, np.uint16), cupy.empty(cells, np.int32)
-    _per_row("pack", table, offsets, int(take), columns, values)
+    _per_row("pack", table, offsets, columns, values)
     return columns, values
-
-
-def add_packed(table: Array, offsets: Array, columns: Array, values: Array, times: int = 1) -> None:
-    _per_row("add_packed", table, upload(offsets), upload(columns), upload(values), times)
 
 
 def _per_row(kernel: str, table: Array, *arguments: object) -> None:

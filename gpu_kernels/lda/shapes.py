@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
 
 from warploom.gpu_kernels.lda.bins import bin_of
-from warploom.values.arrays import Array, HostArray, to_host
+from warploom.values.arrays import Array, HostArray
+from warploom.values.execution import Device
 
 PHASES = 2  # parts of a sweep; the word-topic counts are brought up to date after each
 GROUP = 16  # slots that share a pool on a GPU
@@ -86,42 +85,17 @@ class Shard:
         return Shard(self.first_document + start, offsets, lengths, self.words[tokens], topics)
 
 
-class Changes(NamedTuple):
-    """Rows of changes to the counts: CSR, or a dense table in `values` where that is smaller."""
+@dataclass(frozen=True)
+class Seat:
+    """A worker's place in a team."""
 
-    first_row: int
-    values: Array
-    offsets: Array = None  # `values[0]` is cell `offsets[0]`, which need not be 0
-    columns: Array = None
+    rank: int
+    team: tuple[Device, ...]  # every worker's device, by rank
+    remote: bool = False  # the others are in other processes
 
     @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self[1:] if array is not None)
-
-    def split(self, parts: int) -> list[Changes]:
-        """Changes to all rows, as the runs of rows that `rows_of_part` gives."""
-        _, values, offsets, columns = self
-        rows = len(values) if offsets is None else len(offsets) - 1
-        runs = [rows_of_part(rows, part, parts) for part in range(parts)]
-        if offsets is None:
-            return [Changes(run.start, values[run]) for run in runs]
-        cuts = pairwise(to_host(offsets[[0, *(run.stop for run in runs)]]).tolist())
-        return [
-            Changes(run.start, values[a:b], offsets[run.start : run.stop + 1], columns[a:b])
-            for run, (a, b) in zip(runs, cuts, strict=True)
-        ]
-
-    def to_host(self) -> Changes:
-        return Changes(self.first_row, *(None if a is None else to_host(a) for a in self[1:]))
-
-
-def rows_of_part(rows: int, part: int, parts: int) -> slice:
-    return slice(rows * part // parts, rows * (part + 1) // parts)
-
-
-def packing_pays(cells: int, rows: int, width: int) -> bool:
-    """Whether CSR of this many cells is smaller than the dense rows."""
-    return 6 * cells + 8 * (rows + 1) < 4 * rows * width
+    def workers(self) -> int:
+        return len(self.team)
 
 
 @dataclass(frozen=True)
@@ -144,6 +118,6 @@ class Footprint:
         if kind == "cpu":
             return cls(table * (1 + copies) + table // 8 + small, 0, 10, 16, 1, 1 << 26)
         slot = 2 + shape.entry_bytes
-        fixed = table + (table // 2 + 4 * shape.width) * copies + small
+        fixed = table + (table // 2 + 4 * shape.width * workers) * copies + small
         per_shard = 16 * shape.vocabulary + (1 << 14)
         return cls(fixed, per_shard, 18 + slot, 2 * GROUP * slot + 64, 2, 1 << 30)

@@ -1,8 +1,6 @@
 // Keeps the word-topic table: applies a phase's changes, and moves rows to and from sparse form.
 // Needs: rows of `width` cells, a multiple of 4; those past the last topic stay 0.
-#include "warp.cuh"
-
-__device__ inline int filled(int4 four) { return (four.x != 0) + (four.y != 0) + (four.z != 0) + (four.w != 0); }
+#include "lda/cells.cuh"
 
 // Moves row r of `changes` into word 2r + phase. A thread takes 4 topics of every `slices`-th row.
 extern "C" __global__ void apply(int4* __restrict__ changes, int rows, int quads, int slices, int phase,
@@ -43,18 +41,16 @@ extern "C" __global__ void count_cells(const int* table, int rows, int width, i6
   if (lane() == 0) cells[row] = found;
 }
 
-// With `take`, it leaves the table at 0.
-extern "C" __global__ void pack(int* table, int rows, int width, const i64* __restrict__ offsets, int take,
+extern "C" __global__ void pack(const int* table, int rows, int width, const i64* __restrict__ offsets,
                                 u16* __restrict__ columns, int* __restrict__ values) {
   const i64 row = thread_index() / 32;
   if (row >= rows) return;
-  int4* quads = reinterpret_cast<int4*>(table + row * width);
+  const int4* quads = reinterpret_cast<const int4*>(table + row * width);
   const i64 end = offsets[row + 1];
   i64 written = offsets[row];
   for (int q = lane(); written < end; q += 32) {
     const int4 four = q < width / 4 ? quads[q] : make_int4(0, 0, 0, 0);
     const int cells = filled(four), through = warp_running_sum(cells), found[4] = {four.x, four.y, four.z, four.w};
-    if (take && cells) quads[q] = make_int4(0, 0, 0, 0);
     i64 at = written + through - cells;
 #pragma unroll
     for (int i = 0; i < 4; ++i)
@@ -63,34 +59,12 @@ extern "C" __global__ void pack(int* table, int rows, int width, const i64* __re
   }
 }
 
-// Calls `visit(column, value)` for a row of CSR whose first cell is `offsets[0]`.
-template <class Visit>
-__device__ void for_each_cell(i64 row, const i64* offsets, const u16* columns, const int* values, Visit visit) {
-  const i64 end = offsets[row + 1] - offsets[0];
-#pragma unroll 4
-  for (i64 i = offsets[row] - offsets[0] + lane(); i < end; i += 32) visit(__ldg(columns + i), __ldg(values + i));
-}
-
 // No two threads meet in a cell, but an atomic add does not wait for the cell to be read.
-extern "C" __global__ void add_packed(int* table, int rows, int width, const i64* offsets,
-                                      const u16* columns, const int* values, int times) {
+extern "C" __global__ void add_packed(int* table, int rows, int width, const i64* __restrict__ offsets,
+                                      const u16* __restrict__ columns, const int* __restrict__ values, int times) {
   const i64 row = thread_index() / 32;
   if (row >= rows) return;
-  for_each_cell(row, offsets, columns, values,
-                [&](int k, int value) { atomicAdd(&table[row * width + k], times * value); });
-}
-
-// As `apply`, for packed changes: row r goes into row 2r of `counts`. Shared: `width` sums.
-extern "C" __global__ void apply_packed(int* counts, int rows, int width, const i64* offsets,
-                                        const u16* columns, const int* values, u64* totals) {
-  extern __shared__ int sums[];
-  for (int k = threadIdx.x; k < width; k += blockDim.x) sums[k] = 0;
-  __syncthreads();
-  for (i64 row = thread_index() / 32; row < rows; row += thread_count() / 32)
-    for_each_cell(row, offsets, columns, values, [&](int k, int value) {
-      atomicAdd(&counts[2 * row * width + k], value), atomicAdd(&sums[k], value);
-    });
-  __syncthreads();
-  for (int k = threadIdx.x; k < width; k += blockDim.x)
-    if (sums[k]) atomicAdd(&totals[k], static_cast<u64>(i64(sums[k])));
+#pragma unroll 4
+  for (i64 i = offsets[row] + lane(); i < offsets[row + 1]; i += 32)
+    atomicAdd(&table[row * width + columns[i]], times * values[i]);
 }

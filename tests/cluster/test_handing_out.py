@@ -58,5 +58,6 @@ def test_shards_keep_their_state():
     makers = [partial(lambda first, device: [first, device.index], first) for first in "ab"]
     with Shards(team_of(3).workers(), makers) as shards:
         shards.call("append", "both")
-        shards.call_each("append", [("x",), ("y",)])
-        assert shards.call("copy") == [["a", 0, "both", "x"], ["b", 1, "both", "y"]]
+        assert shards.call("copy", in_turn=True) == [["a", 0, "both"], ["b", 1, "both"]]
+        shards.collect("__getitem__", "append", in_turn=True)
+        assert shards.call("pop") == [["a", "b"], [0, 1]]

@@ -1,10 +1,12 @@
 """However the documents are split, streamed or moved, the topics are those of one device."""
 
 import os
+import pickle
 import re
 import signal
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,7 +22,6 @@ from warploom.cluster.workers import WorkerLostError
 from warploom.errors import DeviceError
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.lda import cpu, cpu_table
-from warploom.gpu_kernels.lda.shapes import Changes
 from warploom.params.lda import LdaParams
 from warploom.topics import shards, sweeps, training
 from warploom.topics.replica import Replica
@@ -78,14 +79,31 @@ def test_any_number_of_threads_gives_the_same_topics(sampler, monkeypatch):
     assert_same(fit(corpus, CPU, **options), expected)
 
 
-@pytest.mark.parametrize(("vocabulary", "sparse"), [(40, False), (3000, True)])
-def test_changes_travel_in_the_smaller_form(device, vocabulary, sparse, monkeypatch):
-    seen: list[Changes] = []
-    reduce = Replica.reduce
-    monkeypatch.setattr(Replica, "reduce", lambda r, parts: seen.extend(parts) or reduce(r, parts))
-    corpus = noise([20] * (200 if sparse else 2000), vocabulary)
-    assert_same(*(fit(corpus, *[device] * n, topics=8, iterations=1) for n in (2, 1)))
-    assert {changes.offsets is not None for changes in seen[:8]} == {sparse}
+@pytest.mark.parametrize(
+    ("documents", "vocabulary", "most"), [(2000, 40, 1.1), (20, 3000, 0.2)], ids=["dense", "sparse"]
+)
+def test_changes_travel_in_the_smaller_form(device, documents, vocabulary, most, monkeypatch):
+    sizes, reduce = [], Replica.reduce
+
+    def measuring(replica, parts):
+        sizes.extend(part.nbytes for part in parts)
+        reduce(replica, parts)
+
+    monkeypatch.setattr(Replica, "reduce", measuring)
+    corpus = noise([20] * documents, vocabulary)
+    assert_same(*(fit(corpus, *[device] * n, topics=32, iterations=1) for n in (2, 1)))
+    rows = vocabulary // (4 if device.kind == "cuda" else 2)  # a GPU's phase has half the words
+    assert 0 < max(sizes) <= most * rows * 32 * 4
+
+
+@pytest.mark.parametrize("workers", [2, 3])
+def test_gpus_that_cannot_read_each_other_copy_instead(gpu, workers, monkeypatch):
+    corpus, options = noise([40] * 60, 301), {"topics": 20, "iterations": 3}
+    in_place = fit(corpus, *[gpu] * workers, **options)
+    monkeypatch.setattr("warploom.gpu_kernels.lda.cuda_exchange.can_read", lambda _: False)
+    copying = fit(corpus, *[gpu] * workers, **options)
+    assert_same(copying, in_place)
+    assert_same(copying, fit(corpus, gpu, **options))
 
 
 @pytest.mark.parametrize("sampler", ["pooled", "full"])
@@ -151,6 +169,25 @@ def test_dask_workers_give_the_same_topics(client, device, lengths, sampler):
     model = training.train(corpus, LdaParams(**options), DaskTeam(client, device.kind))
     assert model.shards > 1
     assert_same(model, fit(corpus, device, **options))
+
+
+def test_workers_fetch_from_each_other_and_not_through_the_client(client):
+    """A dictionary is the shard: `get` hands over from one, and `setdefault` keeps in another."""
+    workers = DaskTeam(client, "cpu").workers()
+    held = [{rank: np.full(1 << 18, 10 * n + rank) for rank in range(3)} for n in range(3)]
+    with cluster_shards.Shards(workers, [partial(first_of, each) for each in held]) as shards:
+        with pytest.MonkeyPatch.context() as patch:
+            arguments, run = [], client.run
+            patch.setattr(client, "run", lambda *a, **k: arguments.append(a) or run(*a, **k))
+            shards.collect("get", "setdefault", "fetched")
+        assert len(arguments) == 3
+        assert len(pickle.dumps(arguments)) < 10_000
+        for rank, fetched in enumerate(shards.call("get", "fetched")):
+            np.testing.assert_array_equal(fetched, [each[rank] for each in held])
+
+
+def first_of(thing, device):
+    return thing
 
 
 def test_workers_drop_the_shares_of_a_client_that_went_silent(client, monkeypatch):

@@ -1,4 +1,4 @@
-"""Dask workers. Work and its data travel through the scheduler, so hosts share no disk.
+"""Dask workers. Work and its data travel through Dask, so hosts share no disk.
 
 Each piece of work is pinned to one worker, as it must be sized for that worker's device. Dask would
 wait for ever for a pinned worker that has died, so every wait here also watches who is alive.
@@ -11,7 +11,7 @@ import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -24,7 +24,8 @@ import dask.config
 from distributed import Client, KilledWorker
 from distributed import Worker as DaskProcess
 
-from warploom.cluster.workers import Result, Worker, WorkerLostError
+from warploom.cluster.peers import Wanted, fetch, serve
+from warploom.cluster.workers import Result, Source, Worker, WorkerLostError
 from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
 from warploom.values.execution import Device
@@ -133,12 +134,21 @@ class DaskWorker:
 
     def call(self, work: Callable[[Device], Result]) -> Result:
         """Run by a direct call, which skips scheduling."""
+        return cast(Result, self._call(work, None))
+
+    def call_with(
+        self, work: Callable[[list[Any], Device], Result], sources: Sequence[Source]
+    ) -> Result:
+        wanted = {cast(DaskWorker, other).address: look_up for other, look_up in sources}
+        return cast(Result, self._call(work, wanted))
+
+    def _call(self, work: Callable[..., object], wanted: Wanted | None) -> Any:
         parcel = _Parcel.of(work, self.device)
         with self._watched():
-            call = partial(self.client.run, _call, parcel, workers=[self.address])
-            return cast(Result, self._await(call)[self.address])
+            call = partial(self.client.run, _call, parcel, wanted, workers=[self.address])
+            return self._await(call, set(wanted or ()))[self.address]
 
-    def _await(self, start: Callable[[], Any]) -> Any:
+    def _await(self, start: Callable[[], Any], others: Set[str] = frozenset()) -> Any:
         async def in_loop() -> Any:  # in its own loop, the client is asynchronous
             return await start()
 
@@ -146,8 +156,10 @@ class DaskWorker:
         outcome = asyncio.run_coroutine_threadsafe(in_loop(), loop)
         try:
             while not wait([outcome], _WATCH_SECONDS).done:
-                if self.address not in _addresses(self.client):
+                if self.address not in (alive := _addresses(self.client)):
                     raise ConnectionError
+                if gone := others - alive:
+                    raise _lost(min(gone))
             return outcome.result()
         finally:
             outcome.cancel()
@@ -160,9 +172,11 @@ class DaskWorker:
             yield
         except (OSError, CancelledError, KilledWorker):
             self.lost.add(self.address)
-            raise WorkerLostError(
-                f"The Dask worker at {self.address} was lost.", hint="Its log may say why."
-            ) from None
+            raise _lost(self.address) from None
+
+
+def _lost(address: str) -> WorkerLostError:
+    return WorkerLostError(f"The Dask worker at {address} was lost.", hint="Its log may say why.")
 
 
 def _addresses(client: Client) -> set[str]:
@@ -179,24 +193,27 @@ class _Parcel:
     pickled: bytes
 
     @classmethod
-    def of(cls, work: Callable[[Device], object], device: Device) -> "_Parcel":
+    def of(cls, work: Callable[..., object], device: Device) -> "_Parcel":
         return cls(pickle.dumps((work, device), protocol=5))
 
 
 _busy = threading.Lock()  # however many threads a worker has, its memory limit covers one piece
 
 
-def _run(parcel: _Parcel) -> Any:
+def _run(parcel: _Parcel, *fetched: object) -> Any:
     work, device = pickle.loads(parcel.pickled)
     try:
         with _busy, devices.using(device):
-            return work(device)
+            return work(*fetched, device)
     except OSError as error:  # which the client would take for a broken connection
         raise WarploomError(f"A Dask worker on {socket.gethostname()} failed: {error}.") from error
 
 
-async def _call(parcel: _Parcel, dask_worker: DaskProcess) -> Any:
-    return await asyncio.get_running_loop().run_in_executor(dask_worker.executor, _run, parcel)
+async def _call(parcel: _Parcel, wanted: Wanted | None, dask_worker: DaskProcess) -> Any:
+    serve(dask_worker)
+    fetched = [] if wanted is None else [await fetch(dask_worker, wanted)]
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(dask_worker.executor, _run, parcel, *fetched)
 
 
 def _version() -> str:

@@ -49,18 +49,34 @@ class Shards:
             self.close()
             raise
 
-    def call(self, method: str, *arguments: Any) -> list[Any]:
-        """Call a method of every object at once, and give the results in order."""
-        return self.call_each(method, [arguments] * len(self._places))
+    def __len__(self) -> int:
+        return len(self._places)
 
-    def call_each(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """As `call`, with each object's own arguments."""
-        return self._together(
-            [
-                partial(worker.call, partial(_call, key, method, own))
-                for (worker, key), own in zip(self._places, arguments, strict=True)
-            ]
-        )
+    def call(self, method: str, *arguments: Any, in_turn: bool = False) -> list[Any]:
+        """Call a method of every object at once, and give the results in order.
+
+        Calls that only queue work are quicker `in_turn`: threads would fight over Python's lock.
+        """
+        steps = [
+            partial(worker.call, partial(_call, key, method, arguments))
+            for worker, key in self._places
+        ]
+        return self._together(steps, in_turn)
+
+    def collect(self, source: str, method: str, *arguments: Any, in_turn: bool = False) -> None:
+        """As `call`, adding a list of what each object's `source` gives for this one's number.
+
+        Those go straight from worker to worker. `source` must only hand over what it has ready.
+        """
+        steps = [
+            partial(
+                worker.call_with,
+                partial(_call_with, key, method, arguments),
+                [(other, partial(_hand_over, its, source, rank)) for other, its in self._places],
+            )
+            for rank, (worker, key) in enumerate(self._places)
+        ]
+        self._together(steps, in_turn)
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -74,7 +90,9 @@ class Shards:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _together(self, steps: Sequence[Callable[[], Any]]) -> list[Any]:
+    def _together(self, steps: Sequence[Callable[[], Any]], in_turn: bool = False) -> list[Any]:
+        if in_turn:
+            return [step() for step in steps]
         others = [self._pool.submit(step) for step in steps[1:]]
         return [steps[0](), *(other.result() for other in others)]
 
@@ -91,14 +109,29 @@ def _make(
         threading.Thread(target=_drop_when_idle, args=(key, patience), daemon=True).start()
 
 
-def _call(key: str, method: str, arguments: tuple[Any, ...], device: Device) -> Any:
+def _find(key: str) -> _Held:
     if (held := _held.get(key)) is None:
         raise WorkerLostError("A Dask worker no longer holds its share.")
+    return held
+
+
+def _call(key: str, method: str, arguments: tuple[Any, ...], device: Device) -> Any:
+    held = _find(key)
     held.idle_since = math.inf
     try:
         return getattr(held.thing, method)(*arguments)
     finally:
         held.idle_since = time.monotonic()
+
+
+def _call_with(
+    key: str, method: str, arguments: tuple[Any, ...], fetched: list[Any], device: Device
+) -> Any:
+    return _call(key, method, (*arguments, fetched), device)
+
+
+def _hand_over(key: str, source: str, rank: int) -> Any:
+    return getattr(_find(key).thing, source)(rank)
 
 
 def _drop(key: str, device: Device) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from warploom.errors import InputError, WarploomError
 from warploom.gpu_kernels import devices
@@ -40,6 +41,14 @@ class Worker(Protocol):
     def call(self, work: Callable[[Device], Result]) -> Result:
         """As `run`, with less latency, for the many small steps of a loop."""
 
+    def call_with(
+        self, work: Callable[[list[Any], Device], Result], sources: Sequence[Source]
+    ) -> Result:
+        """As `call`, for work that first takes what the sources give, which it fetches itself."""
+
+
+Source = tuple[Worker, Callable[[], Any]]  # a teammate, and a quick look-up to run there
+
 
 class Team(Protocol):
     """The workers that a job may use."""
@@ -66,6 +75,11 @@ class LocalWorker:
             return work(self.device)
 
     call = run
+
+    def call_with(
+        self, work: Callable[[list[Any], Device], Result], sources: Sequence[Source]
+    ) -> Result:
+        return self.run(partial(work, [look_up() for _, look_up in sources]))
 
 
 class LocalTeam:

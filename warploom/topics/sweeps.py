@@ -61,9 +61,10 @@ def run_sweeps(
 ) -> None:
     """Take `state` to the last sweep. The replicas hold its topics, but have not counted them."""
     with timed(seconds, "index"):
+        in_turn = all(replicas.call("only_queues"))
         replicas.call("set_alpha", state.alpha)
         for phase in range(PHASES):
-            run_phase(replicas, phase, None)
+            run_phase(replicas, phase, None, in_turn)
         replicas.call("add_prior", 1)
         replicas.call("wait")
     traced, learning = trace_points(params.iterations), learning_points(params.iterations)
@@ -71,7 +72,7 @@ def run_sweeps(
     while state.done < params.iterations:
         with timed(seconds, "sample"):
             for phase in range(PHASES):
-                run_phase(replicas, phase, key_for(params.seed, state.done, phase))
+                run_phase(replicas, phase, key_for(params.seed, state.done, phase), in_turn)
             state.done += 1
             if learner and state.done in learning:
                 state.alpha = learner.step(state.alpha, np.sum(replicas.call("histogram"), axis=0))
@@ -91,13 +92,12 @@ def run_sweeps(
     replicas.call("add_prior", -1)
 
 
-def run_phase(replicas: Shards, phase: int, key: int | None) -> None:
-    """Sample, then have each worker sum one part of everyone's changes and send that to all."""
-    parts = replicas.call("advance", phase, key)
-    if len(parts) > 1:
-        sums = replicas.call_each("reduce", [(column,) for column in zip(*parts, strict=True)])
-        del parts
-        replicas.call("apply", phase, sums)
+def run_phase(replicas: Shards, phase: int, key: int | None, in_turn: bool) -> None:
+    """Sample, then have each worker sum one part of everyone's changes, and all apply the sums."""
+    replicas.call("advance", phase, key, in_turn=in_turn)
+    if len(replicas) > 1:
+        replicas.collect("part", "reduce", in_turn=in_turn)
+        replicas.collect("sum", "apply", phase, in_turn=in_turn)
 
 
 def gather_assignments(replicas: Shards) -> HostArray:

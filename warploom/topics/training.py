@@ -14,7 +14,7 @@ from warploom.cluster.shards import Shards
 from warploom.cluster.workers import Team, Worker, WorkerLostError
 from warploom.errors import DeviceError
 from warploom.gpu_kernels.lda.configs import fitted, sampler_for
-from warploom.gpu_kernels.lda.shapes import Footprint, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Footprint, Seat, Shape, Shard
 from warploom.params.lda import LdaParams
 from warploom.progress import timed
 from warploom.topics import quality, shards
@@ -152,8 +152,9 @@ class Job:
         shards.check_budget(shares, footprint, budget, shape, limited=budget < free)
         config, key = fitted(self.config, self.params, device), key_for(self.params.seed, "start")
         brief = partial(Brief, shape=shape, config=config, key=key, footprint=footprint)
-        brief = partial(brief, budget=budget, remote=remote, prior=self.prior, held_out=held_out)
-        return [brief(share, rank=rank, workers=len(shares)) for rank, share in enumerate(shares)]
+        brief = partial(brief, budget=budget, prior=self.prior, held_out=held_out)
+        team = tuple(worker.device for worker in workers[: len(shares)])
+        return [brief(share, seat=Seat(rank, team, remote)) for rank, share in enumerate(shares)]
 
     def _attempt(
         self,

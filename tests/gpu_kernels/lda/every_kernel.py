@@ -28,7 +28,7 @@ def main():
     cupy.cuda.set_allocator(None)  # the pool would hide a step past an array's end
     sweeps.TRACE_POINTS, sweeps.learning_points = 1, lambda _: {1}
     training.SMALL_TOKENS, cuda_table.EM_STEPS = 0, 2
-    Shards._together = lambda _, steps: [step() for step in steps]  # racecheck loses other threads
+    Shards._together = lambda _, steps, __=False: [s() for s in steps]  # racecheck loses threads
     launch, launched = Program.launch, set()
 
     def noting(program, name, grid, *arguments, **options):
