@@ -9,6 +9,7 @@ Each run must give the assignments of a single GPU. With --out it writes lda-sca
 """
 
 import argparse
+import statistics
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -93,7 +94,7 @@ class Recording:
                     self._messages.append((parts, copies(replicas.call("sum", 0))))
                     replicas.collect("sum", "apply", phase)
             self.shares = replicas.call("assignments")
-            self.host_seconds = min(self._queue_a_sweep(replicas) for _ in range(3))
+            self.host_seconds = statistics.median(self._queue_a_sweep(replicas) for _ in range(9))
 
     def _queue_a_sweep(self, replicas: Shards) -> float:
         replicas.call("wait")
@@ -150,9 +151,9 @@ def projection(name: str) -> Iterator[list[object]]:
         cupy.get_default_memory_pool().free_all_blocks()
         alone = alone or slowest
         busy = slowest + (2 * PHASES * LATENCY if moved else 0)
-        sweeps = (max(busy + moved / speed, team.host_seconds) for speed in LINKS.values())
-        times = (f"{1e3 * seconds:.2f}" for seconds in (slowest, team.host_seconds))
-        yield [size, *times, round(moved / 1e6), *(f"{alone / sweep:.1f}×" for sweep in sweeps)]
+        sweeps = *(busy + moved / speed for speed in LINKS.values()), team.host_seconds
+        gains = (f"{alone / seconds:.1f}×" for seconds in (slowest, *sweeps))
+        yield [size, f"{1e3 * slowest:.2f}", round(moved / 1e6), *gains]
 
 
 RUNS = {part.__name__: part for part in (limit, workers, gpus)}
@@ -171,13 +172,8 @@ def page(options: argparse.Namespace) -> Iterator[str]:
         yield "\n## Projected\n"
         yield f"A sweep of `{options.corpus}`, with each worker timed alone on one GPU."
         yield f"The speed-ups are projections, at {links}; no second GPU was used.\n"
-        columns = (
-            "Workers",
-            "Slowest, ms",
-            "Host, ms",
-            "MB received",
-            *(f"{x}, projected" for x in LINKS),
-        )
+        gains = "No link", *(f"With {link}" for link in LINKS), "Host's limit"
+        columns = "Workers", "Slowest, ms", "MB received", *gains
         yield from table(columns, projection(options.corpus))
     if runs := [RUNS[part] for part in options.parts if part in RUNS]:
         yield "\n## Measured\n"

@@ -26,7 +26,7 @@ from warploom.autotune.choosing import choose_triangle_config
 from warploom.gpu_kernels.csr import build_csr
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.threads import slices, spread
-from warploom.gpu_kernels.transfer import download
+from warploom.gpu_kernels.transfer import RELAYED_BYTES, download
 from warploom.gpu_kernels.triangles import open_counter
 from warploom.values.graph import Edges
 
@@ -150,15 +150,16 @@ def projection(options: argparse.Namespace) -> Iterator[str]:
     yield (
         f"**These are projections:** each share of {options.graph} was timed alone on the one GPU, "
         f"which counts all in {1e3 * alone:.0f} ms.\nThe aim is 26× for counting on 32. The last "
-        f"columns add what does not shrink: {1e3 * index:.0f} ms of indexing on every GPU,\nand a "
-        f"copy of the {size / 1e9:.1f} GB graph from the first to each other, at {speeds}.\n"
+        f"columns add what does not shrink: {1e3 * index:.0f} ms of indexing on every GPU,\nand "
+        f"the {size / 1e9:.1f} GB graph relayed from each to the next, at {speeds}.\n"
     )
     links = " | ".join(f"With index and {link}" for link in LINKS)
     yield f"| GPUs | Slowest share, ms | Counting | {links} |\n{'| ---: ' * (3 + len(LINKS))}|"
     for shares in (2, 4, 8, 16, 32):
         slowest = slowest_share(shares)
         counting = slowest + LATENCY * np.log2(shares)
-        whole = [index + counting + (shares - 1) * size / speed for speed in LINKS.values()]
+        relayed = size + (shares - 2) * min(size, RELAYED_BYTES)  # the last starts that late
+        whole = [index + counting + relayed / speed for speed in LINKS.values()]
         gains = [alone / counting, *((index + alone) / seconds for seconds in whole)]
         yield f"| {shares} | {1e3 * slowest:.2f} | {' | '.join(f'{g:.2f}×' for g in gains)} |"
 

@@ -1,6 +1,6 @@
-"""Copies large arrays between ordinary host memory and a GPU at the speed of the link."""
+"""Copies large arrays between ordinary host memory and GPUs at the speed of the link."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,6 +13,7 @@ from warploom.gpu_kernels.threads import cores
 from warploom.values.arrays import Array, HostArray, on_gpu
 
 PIECE_BYTES = 8 << 20
+RELAYED_BYTES = 64 << 20
 BUFFERS = 16
 MOST_THREADS = 12  # one core copies at an eighth of the link's speed
 _GRANTED_ALREADY = 704  # cudaErrorPeerAccessAlreadyEnabled
@@ -98,6 +99,31 @@ def _staged(
                 each(out[place])
     stream.synchronize()  # the buffers go back to CuPy's pool
     return out
+
+
+def broadcast(array: Array, gpus: Sequence[int]) -> list[Array]:
+    """A GPU's flat array on each of these GPUs: itself on the first if it is there, else a copy.
+
+    Each takes it from the one before, piece by piece, so all copies take about as long as one.
+    """
+    piece = RELAYED_BYTES // array.itemsize
+    pieces = [slice(start, start + piece) for start in range(0, len(array), piece)]
+    with array.device:
+        arrived = [cupy.cuda.get_current_stream().record()] * len(pieces)
+    copies = [array] if gpus[0] == array.device.id else []
+    for gpu in gpus[len(copies) :]:
+        source = copies[-1] if copies else array
+        with cupy.cuda.Device(gpu):
+            copy, stream = cupy.empty_like(array), cupy.cuda.get_current_stream()
+            for turn, place in enumerate(pieces):
+                stream.wait_event(arrived[turn])
+                part = source[place]
+                copy[place].data.copy_from_device_async(part.data, part.nbytes, stream)
+                arrived[turn] = stream.record()
+        copies.append(copy)
+    if pieces:
+        arrived[-1].synchronize()
+    return copies
 
 
 def download(array: Array, out: HostArray) -> None:

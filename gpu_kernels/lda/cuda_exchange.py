@@ -24,8 +24,7 @@ from warploom.gpu_kernels.transfer import can_read
 from warploom.values.arrays import Array, on_gpu
 
 # Warps on each multiprocessor: enough to keep its memory busy, and to leave room for other work.
-WARPS = {"pack_changes": 16, "sum_changes": 16, "apply_sums": 16}
-PRIORITY = -1
+WARPS = {"pack_changes": 12, "sum_changes": 16, "apply_sums": 8}
 
 
 class Message(NamedTuple):
@@ -59,7 +58,7 @@ class CudaExchange:
         self._changes, self._table, workers = changes, table, seat.workers
         rows = len(changes) // workers
         self._sizes = workers, rows, table.width
-        self._stream = cupy.cuda.Stream(non_blocking=True, priority=PRIORITY)
+        self._stream = cupy.cuda.Stream(non_blocking=True, priority=-1)  # goes first
         self._sampled, self._packed, self._summed, self.applied = (
             cupy.cuda.Event(disable_timing=True) for _ in range(4)
         )

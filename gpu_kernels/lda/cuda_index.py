@@ -15,6 +15,7 @@ from warploom.values.arrays import Array, HostArray
 
 LONG = 4096  # tokens; a longer document gets a large block
 LEAST = 512  # tokens in a job that repay filling its word's tables
+RARE = 128  # a word with fewer tokens in the shard
 WINDOW = 0.3  # of L2, for the documents that are being read
 
 Arrays = dict[str, Array]
@@ -130,4 +131,15 @@ def deal_jobs(index: Index, phase: int, shape: Shape, chunk: int) -> HostArray:
     jobs[:, 0] = PHASES * rows + phase
     jobs[:, 1] = (np.cumsum(counts) - counts)[rows] + start
     jobs[:, 2] = stop - start
-    return jobs[np.argsort(position.astype(np.uint16), kind="stable")].ravel()
+    jobs = jobs[np.argsort(position.astype(np.uint16), kind="stable")]
+    return _mixed(jobs, index.word_tokens[jobs[:, 0]] < RARE).ravel()
+
+
+def _mixed(jobs: HostArray, rare: HostArray) -> HostArray:
+    """The jobs with the rare ones, which mostly wait for memory, spread among the others."""
+    scattered = np.flatnonzero(rare)
+    places = np.zeros(len(jobs), bool)
+    places[np.arange(len(scattered)) * len(jobs) // max(len(scattered), 1)] = True
+    order = np.empty(len(jobs), np.intp)
+    order[places], order[~places] = scattered, np.flatnonzero(~rare)
+    return np.take(jobs, order, axis=0)

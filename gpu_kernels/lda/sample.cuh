@@ -21,9 +21,14 @@ extern "C" __global__ void __maxnreg__(48)
 
   // Warps stay whole: a lane past the end draws for the last token, and discards the result.
   const auto in_job = [&](int i) { return i - lane() < end; };
+  // Tokens and counts are read once, so they are marked as the first to leave L2.
+  const auto token_at = [&](int i) {
+    const uint2 token = __ldcs(reinterpret_cast<const uint2*>(tokens) + min(i, end - 1));
+    return Token{token.x, token.y};
+  };
   Token next = {};
   int i = job.first + threadIdx.x, next_topic = 0;
-  if (in_job(i)) next = tokens[min(i, end - 1)], next_topic = topics[min(i, end - 1)];
+  if (in_job(i)) next = token_at(i), next_topic = topics[min(i, end - 1)];
 
   int* row = changes + 1LL * (job.word / 2) * width;
   int4* gathered = shared + 3 * pitch / 4;
@@ -39,7 +44,7 @@ extern "C" __global__ void __maxnreg__(48)
     const Token token = next;
     const int current = next_topic, coming = i + blockDim.x;
     const Sector sector = read_sector(summaries, first_sector(token));
-    if (in_job(coming)) next = tokens[min(coming, end - 1)], next_topic = topics[min(coming, end - 1)];
+    if (in_job(coming)) next = token_at(coming), next_topic = topics[min(coming, end - 1)];
 
     const View view(word, current, total);
     const uint2 bits = random_bits(key, token.slot);

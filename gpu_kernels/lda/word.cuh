@@ -37,7 +37,7 @@ struct Word {
   __device__ void sum_segments(const float* factors, int width, float* segment_sums) const {
     const int stride = blockDim.x / 32 * SEGMENT;
     const auto counts_at = [&](int k) {
-      return k < width ? __ldg(reinterpret_cast<const int4*>(counts + k)) : int4{};
+      return k < width ? __ldcs(reinterpret_cast<const int4*>(counts + k)) : int4{};
     };
     int4 next = counts_at(4 * threadIdx.x);
     for (int segment = threadIdx.x / 32 * SEGMENT; segment < width; segment += stride) {

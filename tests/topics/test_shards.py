@@ -210,14 +210,20 @@ def test_training_outlives_its_workers(client, monkeypatch, caplog):
     monkeypatch.setattr(sweeps, "CHECKPOINT_SECONDS", 0)
     corpus, victims, swept = noise([40] * 30, 37), list(client.run(os.getpid).values()), []
 
-    def kill_twice(step, done, total):
+    def kill_between_sweeps(step, done, total):
         swept.append(done)
-        if done in (3, 6) and swept.count(done) == 1:
+        if swept == [1, 2, 3]:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    with progress.listening(kill_twice):
+    def kill_as_changes_are_fetched(*arguments, collect=cluster_shards.Shards.collect, **options):
+        if swept[-1:] == [6] and len(victims) == 2:
+            os.kill(victims.pop(), signal.SIGKILL)
+        collect(*arguments, **options)
+
+    monkeypatch.setattr(cluster_shards.Shards, "collect", kill_as_changes_are_fetched)
+    with progress.listening(kill_between_sweeps):
         model = training.train(corpus, LdaParams(iterations=8), DaskTeam(client, "cpu"))
-    assert swept == [1, 2, 3, 3, 4, 5, 6, 6, 7, 8]
+    assert swept == [1, 2, 3, 3, 4, 5, 6, 7, 8]
     assert caplog.text.count("goes on from its last checkpoint") == 2
     assert model.shards == 1
     assert_same(model, fit(corpus, CPU, iterations=8))

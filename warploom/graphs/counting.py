@@ -18,7 +18,7 @@ from warploom.gpu_kernels.scratch import TooLittleMemoryError
 from warploom.graphs.footprints import Footprint, budget_for, counting_footprint, set_aside
 from warploom.graphs.pieces import Job, Tally, count_for_host, count_piece, fixed
 from warploom.progress import advance, timed
-from warploom.values.arrays import Array, HostArray
+from warploom.values.arrays import Array, HostArray, on_gpu
 from warploom.values.execution import Device
 from warploom.values.graph import Graph
 
@@ -79,22 +79,37 @@ def _count_shares(graph: Graph, team: Team, job: Job) -> Tally:
     if len(workers) == 1 and not workers[0].remote:
         return workers[0].run(partial(count_piece, graph, job, 0, 1))
 
-    bare = Graph(graph.offsets, graph.neighbors, graph.ranked)
-    bare = bare.to_host() if workers[0].remote else bare
-    shares = len(workers)
-
-    def do(share: int, worker: Worker) -> Tally:
-        return worker.run(partial(count_for_host, bare, job, share, shares))
-
     seconds: dict[str, float] = {}
     with timed(seconds, "count"):
-        tallies = [tally for _, tally in hand_out(range(shares), team, do)]
+        tallies = _count_copies(
+            Graph(graph.offsets, graph.neighbors, graph.ranked), team, job, workers
+        )
     if any(tally.config != tallies[0].config for tally in tallies):
         # Unlike GPUs chose unlike configs, whose shares do not add up.
         return _count_shares(graph, team, replace(job, choose=partial(fixed, tallies[0].config)))
     counts: list[Array] = [tally.at_vertex for tally in tallies]
     at_vertex = sum(counts) if job.per_vertex else None
     return _combined(tallies, at_vertex, seconds)
+
+
+def _count_copies(graph: Graph, team: Team, job: Job, workers: Sequence[Worker]) -> list[Tally]:
+    copies: dict[Worker, Graph] = {}
+    if workers[0].remote:
+        graph = graph.to_host()
+    elif on_gpu(graph.offsets):
+        from warploom.gpu_kernels.transfer import broadcast  # CuPy is optional
+
+        gpus = [worker.device.index for worker in workers]
+        arrays = zip(
+            workers, broadcast(graph.offsets, gpus), broadcast(graph.neighbors, gpus), strict=True
+        )
+        copies = {worker: Graph(offsets, rows, graph.ranked) for worker, offsets, rows in arrays}
+
+    def do(share: int, worker: Worker) -> Tally:
+        own = copies.get(worker, graph)
+        return worker.run(partial(count_for_host, own, job, share, len(workers)))
+
+    return [tally for _, tally in hand_out(range(len(workers)), team, do)]
 
 
 def _count_blocks(graph: Graph, team: Team, job: Job, footprint: Footprint, budget: float) -> Tally:
