@@ -95,7 +95,7 @@ def test_the_rows_of_a_filtered_frame_can_be_joined_back(model):
 
 
 def test_a_dict_of_columns_draws_a_warning(caplog):
-    warploom.fit_topics({"text": TEXTS[:3]}, **QUICK)
+    warploom.fit_topics({"id": ["a", "b", "c"], "text": TEXTS[:3]}, **QUICK)
     assert "is taken as one word" in caplog.text
 
 
@@ -163,7 +163,7 @@ def test_arrays_need_neither_polars_nor_prefect():
         ("The telescope found a comet", {}, "put it in a list"),
         (np.array([[2**50, 1]]), {}, "more than fit in memory"),
         (TEXTS, {"text_columns": "body"}, "applies to files and data frames"),
-        (TEXTS, {"paths": "a.txt"}, "Both documents and `paths`"),
+        (TEXTS, {"paths": "a.txt"}, "fit_topics has no option 'paths'"),
         (TEXTS, {"num_topics": 4}, "Did you mean 'topics'"),
         (TEXTS, {"min_length": 9, "max_length": 3}, "min_length is above"),
         (np.array([[1, 0], [0.5, 1]]), {}, "Row 1, column 0 of the matrix is 0.5"),

@@ -30,13 +30,14 @@ _SAMPLE = 100
 
 @contextmanager
 def opened(documents: Any, options: TextInput) -> Iterator[Documents | Corpus]:
-    """Text and token lists as `Documents`, and what is in word ids already as a `Corpus`."""
+    """Text and token lists as `Documents`, and what is in word ids already as a `Corpus`.
+
+    Commands give no `documents`, and their files in `options.paths`.
+    """
     if isinstance(documents, Iterator):
         documents = list(documents)
     if _is_paths(documents):
         options = TextInput.checked({**options.model_dump(), "paths": documents})
-    elif options.paths and documents is not None:
-        raise InputError("Both documents and `paths` were given.", "Give paths as the documents.")
     if options.paths:
         from warploom.storage.readers.text import read_documents
 
@@ -50,7 +51,7 @@ def opened(documents: Any, options: TextInput) -> Iterator[Documents | Corpus]:
         raise InputError(
             f"{min(options.model_fields_set)} applies to files and data frames, "
             f"but the documents are of type {type(documents).__name__}.",
-            hint="Leave it out.",
+            hint="Leave it out. To read several files, give them as pathlib.Path.",
         )
     elif isinstance(documents, Corpus):
         yield documents
@@ -230,9 +231,12 @@ def _misfit(at: int, document: object, expected: str) -> InputError:
 def _warn_of_mistakes(first: pa.Array) -> None:
     """Paths given as texts, and texts as tokens, would make a model without complaint."""
     if hasattr(first, "flatten"):
-        words = first.flatten()[:_SAMPLE].drop_null().to_pylist()
-        sentences = [word for word in words if word.count(" ") > 3]
-        if len(sentences) > len(words) / 2:
-            log.warning("%.60r is taken as one word. Give each document as one str.", sentences[0])
+        for document in first:  # each, since a dict of columns has its text in only one
+            words = document.values[:_SAMPLE].drop_null().to_pylist()
+            sentences = [word for word in words if word.count(" ") > 3]
+            if len(sentences) > len(words) / 2:
+                cure = "Give each document as one str, and columns as a data frame."
+                log.warning("%.60r is taken as one word. %s", sentences[0], cure)
+                break
     elif len(first) and all(map(os.path.isfile, first[:3].to_pylist())):
         log.warning("%r is taken as a text. To read files, give pathlib.Path.", first[0].as_py())

@@ -12,7 +12,8 @@ import numpy as np
 
 from warploom.api.frames import as_column, as_table, is_instance, spelt
 from warploom.errors import InputError
-from warploom.gpu_kernels.devices import using
+from warploom.gpu_kernels.devices import probe, using
+from warploom.params.inputs import EdgeInput
 from warploom.values.arrays import Array, on_gpu, to_host
 from warploom.values.execution import Device
 from warploom.values.graph import MOST_VERTICES, Edges
@@ -96,22 +97,16 @@ def _are_columns(two: Sequence[Any]) -> bool:
     return True
 
 
-def _checked(options: Mapping[str, Any]) -> Any:
-    from warploom.params.inputs import EdgeInput
-
-    return EdgeInput.checked(options)
-
-
 def _from_files(paths: object, options: Mapping[str, Any]) -> Edges:
     from warploom.storage.readers.edges import read_edges
 
-    return read_edges(_checked({**options, "paths": paths}))[0]
+    return read_edges(EdgeInput.checked({**options, "paths": paths}))[0]
 
 
 def _from_table(table: pa.Table, options: Mapping[str, Any], name: str) -> Edges:
     from warploom.storage.readers.edges import edges_from_table
 
-    return edges_from_table(table, _checked(options), name=name)
+    return edges_from_table(table, EdgeInput.checked(options), name=name)
 
 
 def _as_array(given: Any) -> Array:
@@ -122,7 +117,7 @@ def _as_array(given: Any) -> Array:
         if given.is_sparse or given.is_sparse_csr:
             raise InputError("A sparse tensor is not a list of edges.", "Give its `.indices()`.")
         given = given.detach()
-        if given.is_cuda and _has_cupy():
+        if given.is_cuda and probe().gpus:
             with using(Device("cuda", given.device.index)) as cupy:
                 return cupy.from_dlpack(given)
         return (given.double() if given.is_floating_point() else given).cpu().numpy()
@@ -134,12 +129,6 @@ def _as_array(given: Any) -> Array:
 
 def _is_int64(id_: object) -> bool:
     return isinstance(id_, int | np.integer) and -(2**63) <= int(id_) < 2**63
-
-
-def _has_cupy() -> bool:
-    from warploom.gpu_kernels.devices import probe
-
-    return bool(probe().gpus)
 
 
 def _from_columns(src: Array, dst: Array, options: Mapping[str, Any]) -> Edges:

@@ -11,7 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from warploom.api.documents import corpus_from_counts, on_host
-from warploom.api.topics import train_topics, usable
+from warploom.api.keywords import naming
+from warploom.api.model import usable
+from warploom.api.topics import train_topics
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.params.compute import ComputeParams
@@ -40,6 +42,7 @@ else:
 log = logging.getLogger(__name__)
 
 _DEFAULT = LdaParams()
+_WHERE = ("device", "memory_limit")
 _THEIR_NAMES = {
     "topics": "n_components",
     "alpha": "doc_topic_prior",
@@ -112,6 +115,7 @@ class LDA(_Transformer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @naming(_WHERE)
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn the topics of a matrix of counts with a row per document."""
         params = self._params()
@@ -180,12 +184,13 @@ class LDA(_Transformer):
         per_token = inferrer.completion_likelihood(corpus)
         return np.nan if per_token is None else per_token, corpus.tokens
 
+    @naming(_WHERE)
     def _inferrer(self) -> Inferrer:
         check_is_fitted(self)
         return Inferrer(self.model_, choose_devices(self._compute().device)[0])
 
     def _compute(self) -> ComputeParams:
-        return ComputeParams.checked({"device": self.device, "memory_limit": self.memory_limit})
+        return ComputeParams.checked({name: getattr(self, name) for name in _WHERE})
 
     def _corpus(self, X: Any, *, reset: bool = False) -> Corpus:
         X = validate_data(self, on_host(X), reset=reset, accept_sparse="csr")

@@ -27,7 +27,7 @@ from warploom.values.corpus import Corpus
 from warploom.values.execution import Device
 from warploom.values.graph import Edges
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class _Job(NamedTuple):
@@ -73,7 +73,7 @@ def measure(params: MeasureParams, path: Path | None) -> Measured:
             try:
                 timings.append(replace(job.run(device), digest=job.digest))
             except (MemoryError, TooLittleMemoryError):
-                logger.warning("%s does not fit in memory whole, and is left out.", job.name)
+                log.warning("%s does not fit in memory whole, and is left out.", job.name)
                 too_large += 1
             else:
                 if path:

@@ -9,6 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from warploom.api.keywords import takes
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
@@ -25,6 +26,7 @@ _ROWS_SHOWN = 50
 class Topics(TopicModel):
     """A trained model. `summary()` gives the JSON of `warploom topics`."""
 
+    @takes(TextInput)
     def infer(
         self, documents: Any, *, device: str | Sequence[int] = "auto", **options: Any
     ) -> pa.Table:

@@ -47,9 +47,11 @@ class BackendGraph:
 
 
 def _count(graph: Any) -> _Figures:
-    from warploom.api.triangles import count_triangles
+    from warploom.api.edge_inputs import as_edges
+    from warploom.api.triangles import count_edges
+    from warploom.params.compute import ComputeParams
 
-    result = count_triangles(graph, per_vertex=True)
+    result = count_edges(lambda: as_edges(graph, {}), ComputeParams(), per_vertex=True)
     triangles, clustering = (
         dict(zip(graph, result.table()[name].to_pylist(), strict=True))
         for name in ("triangles", "clustering")

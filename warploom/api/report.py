@@ -18,7 +18,7 @@ from warploom.storage.objects import Objects
 from warploom.storage.pages import page_key, seal_page
 from warploom.storage.store import Store
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _VERSIONS_IN_TRENDS = 200
 _OUTSIDE_STORES = Path("warploom-reports")
@@ -91,5 +91,5 @@ def _previous(store: Store, manifest: Manifest, earlier: list[int]) -> dict[str,
     try:
         return store.resolve(f"{manifest.name}@{number}").summary()
     except (InputError, DamageError) as error:  # `gc` may be removing it just now
-        logger.warning("%s The report leaves out what has changed since.", error.message)
+        log.warning("%s The report leaves out what has changed since.", error.message)
         return None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from warploom.api.documents import opened
+from warploom.api.keywords import takes
 from warploom.api.model import Topics, usable
 from warploom.autotune.choosing import choose_lda_config
 from warploom.cluster.workers import home_device, open_team, split_workers
@@ -27,16 +28,11 @@ if TYPE_CHECKING:
     from warploom.values.execution import KernelConfig
     from warploom.values.topics import Checkpoints, TopicModel, WarmStart
 
-__all__ = ["find_topics", "fit_topics", "train_topics", "usable"]
-
 _DEFAULT = LdaParams()
 _TRIAL_PART = 5  # a trial of a warm start gets a fifth of the sweeps
 
 
-class _Options(TextInput, TokenParams, LdaParams):
-    """Checks the groups at once, so that a misspelt name is matched against all of them."""
-
-
+@takes(TextInput, TokenParams)
 def fit_topics(
     documents: Any,
     *,
@@ -81,14 +77,9 @@ def fit_topics(
     compute = ComputeParams.checked(
         {"device": device, "memory_limit": memory_limit, "workers": count, "scheduler": scheduler}
     )
-    given = _Options.checked(options).model_dump(exclude_unset=True) if options else {}
-    reading, tokens = (
-        {name: given[name] for name in given if name in group.model_fields}
-        for group in (TextInput, TokenParams)
-    )
-    return find_topics(
-        documents, TextInput(**reading), params, TokenParams(**tokens), compute, config, client
-    )
+    words = {name: options.pop(name) for name in TokenParams.model_fields if name in options}
+    reading, tokens = TextInput.checked(options), TokenParams.checked(words)
+    return find_topics(documents, reading, params, tokens, compute, config, client)
 
 
 def find_topics(

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from warploom.api.edge_inputs import as_edges
+from warploom.api.keywords import takes
 from warploom.autotune.choosing import choose_triangle_config
 from warploom.cluster.workers import home_device, open_team, split_workers
-from warploom.errors import InputError
 from warploom.gpu_kernels.scratch import resident_bytes
 from warploom.graphs import building, counting
 from warploom.graphs.pieces import Chooser, Job, Tally, fixed
 from warploom.graphs.vertices import GraphFigures
 from warploom.params.compute import ComputeParams
+from warploom.params.inputs import EdgeInput
 from warploom.progress import timed
 from warploom.values.arrays import Array, on_gpu
 from warploom.values.execution import Device, KernelConfig
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 REVISION = 1  # of the graph and the counts; raise it when stored ones may no longer be reused
 
 
+@takes(EdgeInput)
 def count_triangles(
     edges: Any,
     *,
@@ -56,8 +57,6 @@ def count_triangles(
     Raises:
         InputError: The edges or an option are wrong.
     """
-    if reading:
-        _check_names(reading)
     number, client = split_workers(workers)
     compute = ComputeParams.checked(
         {"device": device, "memory_limit": memory_limit, "workers": number, "scheduler": scheduler}
@@ -68,8 +67,8 @@ def count_triangles(
 def count_edges(
     read: Callable[[], Edges],
     compute: ComputeParams,
-    config: str,
-    per_vertex: bool,
+    config: str = "auto",
+    per_vertex: bool = False,
     client: Client | None = None,
 ) -> TriangleCount:
     """Read, build and count. The edges are read here, so that they can go once they are used."""
@@ -101,22 +100,6 @@ def count_graph(
     """Count a graph that was built before."""
     job = Job(_chooser(config or "auto"), per_vertex, compute.memory_limit)
     return _result(graph, job, compute, None, {}, 0)
-
-
-def _check_names(reading: Iterable[str]) -> None:
-    """A slip in any keyword lands among the reading options, so suggest from all keywords."""
-    from warploom.params.inputs import EdgeInput
-
-    known = {*(count_triangles.__kwdefaults__ or ()), *EdgeInput.model_fields} - {"paths"}
-    for name in reading:
-        if name not in known:
-            nearest = get_close_matches(name, known, n=1)
-            hint = (
-                f"Did you mean {nearest[0]!r}?"
-                if nearest
-                else f"It has {', '.join(sorted(known))}."
-            )
-            raise InputError(f"count_triangles has no option {name!r}.", hint)
 
 
 def _chooser(config: KernelConfig | str) -> Chooser:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from warploom.storage.manifest import Manifest
     from warploom.storage.store import Store
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def require_torch() -> None:
@@ -116,7 +116,7 @@ def predict(edges: Edges, device: Device, weights: Weights | None) -> dict[str, 
     if not ranking:
         raise InputError("The weights know none of this version's configs.", "Train new ones.")
     if device.kind == "cpu":
-        logger.info("A GPU may number the vertices differently, and so choose differently.")
+        log.info("A GPU may number the vertices differently, and so choose differently.")
     return {
         "edges": graph.edges,
         "weights_gpu": weights.gpu,
@@ -138,7 +138,7 @@ def _usable(given: Weights | None, task: Task, gpu: str | None) -> Weights:
         )
     own = [weights for weights in found if not gpu or gpu_model(weights.gpu) == gpu_model(gpu)]
     if not own:
-        logger.warning("These weights are for %s, not for %s.", found[0].gpu, gpu)
+        log.warning("These weights are for %s, not for %s.", found[0].gpu, gpu)
     return (own or found)[0]
 
 
@@ -158,7 +158,7 @@ def promoted_weights(store: Store, task: Task, device: Device) -> Weights | None
         return Weights.load(store.load(version.values["weights"]))
     except (InputError, DamageError) as error:  # weights only save time, so they stop no run
         name = f"{version.name}@{version.version}"
-        logger.warning("%s is passed over; `warploom tune run` renews it. %s", name, error.message)
+        log.warning("%s is passed over; `warploom tune run` renews it. %s", name, error.message)
         return None
 
 

@@ -7,8 +7,9 @@ import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from warploom.api.keywords import naming
 from warploom.errors import InputError
 from warploom.storage import folders
 from warploom.storage.codecs import read_table
@@ -17,15 +18,17 @@ from warploom.storage.objects import Objects
 from warploom.storage.store import Store
 
 if TYPE_CHECKING:
+    import polars as pl
     import pyarrow as pa
 
+    from warploom.api.model import Topics
     from warploom.values.cohesion import Cohesion
     from warploom.values.inputs import Documents
     from warploom.values.refs import Ref
     from warploom.values.topics import TopicModel
     from warploom.values.triangles import TriangleCount
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 
@@ -40,7 +43,7 @@ class Version:
         self.version = manifest.version  # 0 for a folder that no store has numbered
 
     def __repr__(self) -> str:
-        return f"Version({self._manifest.ref!r}, with {', '.join(self._manifest.results)})"
+        return f"<{_title(self._manifest)}, with {', '.join(self._manifest.results)}>"
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -48,11 +51,11 @@ class Version:
         return self._manifest.metrics
 
     @cached_property
-    def topics(self) -> Any:
+    def topics(self) -> Topics | None:
         """The topic model, as `fit_topics` gives it; None if the version had no text."""
         if "topics" not in self._manifest.values:
             return None
-        from warploom.api.topics import usable
+        from warploom.api.model import usable
 
         return usable(stored_model(self._files, self._manifest))
 
@@ -77,7 +80,14 @@ class Version:
             raise InputError(f"There is no table {name!r}.", f"There are: {', '.join(tables)}.")
         return tables[name]
 
+    def to_polars(self, name: str) -> pl.DataFrame:
+        """`table(name)` as a Polars frame."""
+        import polars as pl
 
+        return cast(pl.DataFrame, pl.from_arrow(self.table(name)))
+
+
+@naming(["store"])
 def load(ref: Location, *, store: Location | None = None) -> Version:
     """Open `NAME`, `NAME@3` or `NAME@ALIAS` in a store, or a folder of results.
 
@@ -98,7 +108,7 @@ def locate(ref: Location, store: Store | Location | None) -> tuple[Store | Objec
             return folders.read_folder(ref)
         raise
     if folders.is_folder(ref):
-        logger.warning("Taking %s from the store. For the folder, write ./%s.", manifest.ref, ref)
+        log.warning("Taking %s from the store. For the folder, write ./%s.", manifest.ref, ref)
     return opened, manifest
 
 
@@ -113,10 +123,14 @@ def topics_of(manifest: Manifest) -> list[dict[str, Any]]:
     """A version's topics as JSON, or a refusal if it has none."""
     if not manifest.results.get("topics"):
         raise InputError(
-            f"{manifest.ref if manifest.version else manifest.name} has no topics.",
+            f"{_title(manifest)} has no topics.",
             hint="Choose one that was made from text.",
         )
     return list(manifest.results["topics"]["topics"])
+
+
+def _title(manifest: Manifest) -> str:
+    return manifest.ref if manifest.version else manifest.name
 
 
 def store_tables(

@@ -10,6 +10,7 @@ from warploom.cli import console
 from warploom.cli.flags import Json, StoreFlag
 from warploom.errors import WarploomError
 from warploom.gpu_kernels.devices import choose_devices, probe
+from warploom.params.compute import ComputeParams
 
 
 class Finding(NamedTuple):
@@ -40,15 +41,21 @@ def _gpus() -> Iterator[Finding]:
     if not gpus:
         yield Finding("gpu", "absent", f"{problem}, so work runs on the CPU", cure)
     for number, name in enumerate(gpus):
-        from warploom.api.triangles import count_triangles
-
         try:
-            found = count_triangles([(0, 1), (1, 2), (2, 0)], device=[number]).triangles
+            found = _count_a_triangle(number)
         except Exception as error:  # whatever the CUDA stack raises is the finding
             reason = f"{number}: {name} cannot run a kernel: {error}"
             yield Finding("gpu", "broken", reason, "It needs CUDA 13 and driver 580 or newer.")
         else:
             yield Finding("gpu", "ok" if found == 1 else "broken", f"{number}: {name} ran a kernel")
+
+
+def _count_a_triangle(gpu: int) -> int:
+    from warploom.api.edge_inputs import as_edges
+    from warploom.api.triangles import count_edges
+
+    triangle = as_edges([(0, 1), (1, 2), (2, 0)], {})
+    return count_edges(lambda: triangle, ComputeParams(device=(gpu,))).triangles
 
 
 def _store(location: str | None) -> Finding:
