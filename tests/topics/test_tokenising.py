@@ -84,6 +84,15 @@ def test_long_words_with_one_hash_stay_apart():
     assert cut(f"{first} {second} {first}") == [[first, second, first]]
 
 
+@pytest.mark.parametrize("form", ["NFC", "NFKC", "none"])
+@pytest.mark.parametrize("keep_case", [False, True])
+def test_no_letter_escapes_normalising(form, keep_case):
+    """Pieces that look settled skip it, but none does with a soft hyphen in it."""
+    texts = [f"é{chr(code)}{chr(code)}" for code in range(0x80, 0x3000)]
+    options = {"normalise": form, "keep_case": keep_case}
+    assert cut(*texts, **options) == cut(*(f"\u00ad{text}" for text in texts), **options)
+
+
 def oracle(text):
     """Runs of letters and digits, with the marks that follow them."""
     text = unicodedata.normalize("NFC", text).lower()

@@ -57,6 +57,8 @@ def merge(parts: Iterable[Part]) -> Part:
         waiting.append(corpus)
         if sum(each.vocabulary_size for each in waiting) > max(_MERGE_WORDS, len(vocabulary) // 2):
             vocabulary = _absorb(vocabulary, waiting, merged)
+    if len(waiting) == 1 and not (merged or own_tokens):  # users' dictionaries may repeat a word
+        return Part(waiting[0], own_tokens)
     vocabulary = _absorb(vocabulary, waiting, merged)
     if not merged:
         raise InputError("There are no documents.", hint="Give at least one.")

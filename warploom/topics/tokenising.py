@@ -1,8 +1,11 @@
 """Cuts texts into words, in any script.
 
 Text is first cut at ASCII spaces and punctuation, which needs no Unicode tables. The Unicode
-work is then done once for each distinct piece, and only for those that are not plain ASCII.
+work is then done once for each distinct piece, in steps that each cost more and see fewer pieces.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +18,11 @@ from warploom.values.corpus import Corpus
 
 GAP = ""  # stands where something other than a word was, so that no phrase spans it
 
+_RUN = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
 # Apostrophes, Persian's non-joiner and Hebrew's geresh and gershayim stand inside words.
-_WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['\u200c\u05f3\u05f4][\p{L}\p{M}]+)*"
+_WORD = _RUN + r"(?:['\u200c\u05f3\u05f4][\p{L}\p{M}]+)*"
+# Digits and small letters of the alphabets from Latin to Arabic, which NFC leaves as they are.
+_SETTLED = r"^[[\p{Ll}\p{Lo}0-9]&&[\x00-\u06ff]]+$"
 _STOPS = '.,;:!?()[]"'
 _STOP = r'[.,;:!?()\[\]"“”„«»…—।،、。，；：！？（）「」]'
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -84,22 +90,39 @@ def _cut(texts: pa.Array, params: TokenParams) -> tuple[HostArray, HostArray, pa
 
 def _spell(pieces: pa.Array, params: TokenParams) -> pa.Array:
     """The list of words in each piece."""
-    rows = np.arange(len(pieces))
-    lists = pa.LargeListArray.from_arrays(np.arange(len(pieces) + 1), pieces)
-    unusual = np.flatnonzero(~pc.ascii_is_alnum(pieces).to_numpy(zero_copy_only=False))
-    if not len(unusual):
-        return lists
-    rows[unusual] = len(pieces) + np.arange(len(unusual))
-    return pa.concat_arrays([lists, _words(pieces.take(unusual), params)]).take(rows)
+    return _lists(pieces, pc.ascii_is_alnum(pieces), partial(_words, params=params))
 
 
 def _words(pieces: pa.Array, params: TokenParams) -> pa.Array:
+    """Likewise, for pieces that are not plain ASCII."""
+    import polars as pl
+
+    if params.normalise == "NFKC":
+        return _respelt_words(pieces, params)
+    settled = pl.Series(pieces).str.contains(_SETTLED).to_arrow()
+    return _lists(pieces, settled, partial(_respelt_words, params=params))
+
+
+def _respelt_words(pieces: pa.Array, params: TokenParams) -> pa.Array:
+    """Likewise, for pieces that may need normalising or segmenting."""
     import polars as pl
 
     series = pl.Series(normalise(pieces, params, keep_case=params.keep_case))
     unspaced = series.str.contains(_UNSPACED).arg_true()
     if len(unspaced):
         series = series.scatter(unspaced, _segment(series.gather(unspaced).to_list()))
+    # Nearly every segment is a word as it stands, which is far quicker to test than to extract.
+    segments = pc.split_pattern(series.to_arrow(), " ")
+    whole = pl.Series(segments.values).str.contains(f"^{_RUN}$").to_arrow()
+    words = _lists(segments.values, whole, partial(_extract, params=params))
+    return pa.LargeListArray.from_arrays(words.offsets.take(segments.offsets), words.values)
+
+
+def _extract(segments: pa.Array, params: TokenParams) -> pa.Array:
+    """The words among each segment's punctuation, without what apostrophes attach to them."""
+    import polars as pl
+
+    series = pl.Series(segments)
     lists = series.str.extract_all(f"{_WORD}|{_STOP}" if params.phrases else _WORD).to_arrow()
     words = pl.Series(lists.values)
     contracted = words.str.contains("'", literal=True).arg_true()
@@ -111,6 +134,17 @@ def _words(pieces: pa.Array, params: TokenParams) -> pa.Array:
     if params.phrases:
         words = words.str.replace(_STOP, GAP)
     return pa.LargeListArray.from_arrays(lists.offsets, words.to_arrow())
+
+
+def _lists(pieces: pa.Array, whole: pa.Array, cut: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """A list for each piece: the piece alone where it is a `whole` word, else what `cut` gives."""
+    rows = np.arange(len(pieces))
+    lists = pa.LargeListArray.from_arrays(np.arange(len(pieces) + 1), pieces)
+    others = np.flatnonzero(~whole.to_numpy(zero_copy_only=False))
+    if not len(others):
+        return lists
+    rows[others] = len(pieces) + np.arange(len(others))
+    return pa.concat_arrays([lists, cut(pieces.take(others))]).take(rows)
 
 
 def _segment(pieces: list[str]) -> list[str]:

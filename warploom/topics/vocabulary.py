@@ -52,7 +52,8 @@ def sift(
             fates[_matching(words, r"^\p{Hiragana}{2}$")] = Fate.TOO_SHORT
         fates[lengths > params.max_length] = Fate.TOO_LONG
         if not (params.keep_numbers or params.token_pattern):
-            fates[_flags(pc.utf8_is_numeric(words)) & ~_matching(words, r"\pL")] = Fate.NUMBERS
+            numeric = np.flatnonzero(_flags(pc.utf8_is_numeric(words)))
+            fates[numeric[~_matching(pc.take(words, numeric), r"\pL")]] = Fate.NUMBERS
     fates[_flags(pc.equal(words, GAP))] = Fate.GAP
     fates[stopped(words, params)] = Fate.STOP_WORDS
     fates[function_word] = Fate.FUNCTION_WORDS
