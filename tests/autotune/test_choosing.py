@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from tests.autotune.samples import generated, moved, random_weights
 from warploom.autotune import choosing
@@ -104,8 +105,12 @@ def test_missing_damaged_or_misshapen_weights_are_named(graph, tmp_path, monkeyp
     with pytest.raises(InputError, match="where there are no weights"):
         choose_triangle_config(graph, CARD, "gcn")
     path.write_bytes(b"not weights")
-    with pytest.raises(InputError, match=r"mine\.safetensors"):
+    with pytest.raises(InputError, match=r"mine\.safetensors: the file is damaged"):
         choose_triangle_config(graph, CARD, "gcn")
+    for metadata in (None, {"format": "pt"}):
+        save_file({"weight": np.zeros(1)}, path, metadata)
+        with pytest.raises(InputError, match="another program wrote them"):
+            Weights.load(path)
     replace(weights, layers=replace(weights.layers, own=weights.layers.own[:2])).save(path)
     with pytest.raises(InputError, match="shapes"):
         Weights.load(path)

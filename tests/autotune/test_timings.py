@@ -47,12 +47,20 @@ def test_the_last_measurement_of_an_input_counts(file, timings):
     assert [timing.family for timing in read_timings([file])] == ["again", timings[1].family]
 
 
-def test_another_kind_of_file_is_refused_and_left_whole(tmp_path):
-    edges = tmp_path / "edges.csv"
-    edges.write_text("1,2\n2,3")
-    with pytest.raises(InputError, match=r"edges\.csv does not hold timings"):
-        start_timings(edges)
-    assert edges.read_text() == "1,2\n2,3"
+@pytest.mark.parametrize("length", [0, 5, 12, 15, 100])
+def test_a_first_line_may_be_cut_short_anywhere(file, length):
+    file.write_bytes(file.read_bytes()[:length])
+    start_timings(file)
+    assert file.read_bytes() == b""
+
+
+@pytest.mark.parametrize("text", ["1,2\n2,3", "12", '{"version":3,"name":"mine"}'])
+def test_another_kind_of_file_is_refused_and_left_whole(tmp_path, text):
+    other = tmp_path / "other.txt"
+    other.write_text(text)
+    with pytest.raises(InputError, match=r"other\.txt does not hold timings"):
+        start_timings(other)
+    assert other.read_text() == text
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,8 @@ class Weights:
             if not path.is_file():
                 raise ValueError("there is no such file")
             with safe_open(path, "numpy") as file:
+                if "warploom" not in (file.metadata() or {}):
+                    raise ValueError("another program wrote them")
                 about = json.loads(file.metadata()["warploom"])
                 if about["version"] != REVISION:
                     raise ValueError("another version of warploom wrote them")
@@ -99,8 +101,10 @@ class Weights:
             _check_shapes(layers, head, about["task"], len(configs))
             return cls(about["task"], about["gpu"], configs, families, layers, head)
         except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+            damaged = isinstance(error, SafetensorError | KeyError | TypeError)
+            reason = "the file is damaged, or of another kind" if damaged else error
             raise InputError(
-                f"Cannot read the GCN's weights from {path}: {error}.",
+                f"Cannot read the GCN's weights from {path}: {reason}.",
                 hint="Give a file that `warploom tune train` wrote.",
             ) from None
 

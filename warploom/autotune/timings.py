@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
@@ -60,6 +61,7 @@ class Timing:
 
 
 _CHECKER = TypeAdapter(Timing)
+_START = b'{"version":,"task":"'  # of every line, but for the version's number
 
 
 def read_timings(paths: Iterable[Path]) -> list[Timing]:
@@ -119,8 +121,9 @@ def _content(path: Path) -> bytes:
             f"Cannot read timings from {path}: {reason}.",
             hint="Give a file that `warploom tune measure` wrote.",
         ) from None
-    start = b'{"version":'
-    if not start.startswith(content[: len(start)]):
+    # A line without its end is dropped, so another program's JSON must not pass for one.
+    start = re.sub(rb":\d+", b":", content[:64], count=1)
+    if not _START.startswith(start[: len(_START)]):
         raise InputError(
             f"{path} does not hold timings.", "Give a file that `warploom tune measure` wrote."
         )
