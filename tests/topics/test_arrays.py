@@ -144,6 +144,12 @@ def test_nothing_to_model(texts):
         corpus_of(texts)
 
 
+def test_a_pattern_that_matches_nothing_is_named():
+    with pytest.raises(InputError, match=r"nothing matches \[A-Z\]\+") as raised:
+        corpus_of(["NASA and ESA"], token_pattern="[A-Z]+")
+    assert "--keep-case" in raised.value.hint
+
+
 def test_too_many_spellings_are_refused_before_the_rest_is_read(monkeypatch):
     monkeypatch.setattr(scanning, "MAX_SPELLINGS", 1000)
     monkeypatch.setattr(scanning, "_MERGE_WORDS", 100)

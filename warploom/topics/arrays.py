@@ -11,11 +11,19 @@ import pyarrow as pa
 from warploom.errors import InputError
 from warploom.params.text import TokenParams
 from warploom.topics import token_loops
-from warploom.topics import vocabulary as words
 from warploom.topics.languages import detect_languages
 from warploom.topics.phrases import find_phrases, join_phrases
 from warploom.topics.scanning import merge, scan
-from warploom.topics.vocabulary import Fate
+from warploom.topics.vocabulary import (
+    Fate,
+    dropped_tokens,
+    keep,
+    limit,
+    positions,
+    renumbered,
+    sift,
+    stopped,
+)
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus
 from warploom.values.inputs import Documents
@@ -48,21 +56,21 @@ def build_corpus(documents: Documents, params: TokenParams) -> Corpus:
     if documents.vocabulary is not None:
         if given := params.model_dump(exclude_defaults=True):
             log.warning("A counted corpus is taken as it is: ignoring %s.", ", ".join(given))
-        numbers = words.positions(corpus.vocabulary, documents.vocabulary)
-        return words.renumbered(corpus, numbers, documents.vocabulary)
+        numbers = positions(corpus.vocabulary, documents.vocabulary)
+        return renumbered(corpus, numbers, documents.vocabulary)
 
     languages = detect_languages(corpus) if params.languages == "auto" else params.languages
     if params.languages == "auto" and len(languages) > 1:
         log.info("Dropping the function words of: %s.", ", ".join(languages))
-    corpus, fates = words.sift(corpus, params, languages, own_tokens=own_tokens)
+    corpus, fates = sift(corpus, params, languages, own_tokens=own_tokens)
     if params.phrases:
         corpus, fates, counts = _limit_with_phrases(corpus, fates, params)
     else:
-        fates, counts = words.limit(corpus, fates, params)
-    dropped = words.dropped_tokens(fates, counts)
-    corpus = words.keep(corpus, fates, counts)
+        fates, counts = limit(corpus, fates, params)
+    dropped = dropped_tokens(fates, counts)
+    corpus = keep(corpus, fates, counts)
     if not corpus.tokens:
-        raise _nothing_left(corpus.documents, dropped)
+        raise _nothing_left(corpus.documents, dropped, params)
     return replace(corpus, notes={"languages": list(languages), "dropped": dropped})
 
 
@@ -74,15 +82,15 @@ def encode(documents: Documents, params: TokenParams, vocabulary: pa.Array) -> I
     """
     languages = ("en",) if params.languages == "auto" else params.languages
     for corpus, own_tokens in scan(documents, params):
-        corpus, fates = words.sift(corpus, params, languages, own_tokens=own_tokens)
+        corpus, fates = sift(corpus, params, languages, own_tokens=own_tokens)
         if params.phrases:
             corpus = join_phrases(corpus, vocabulary)
             fates = _extended(fates, corpus)
-        numbers = words.positions(corpus.vocabulary, vocabulary)
+        numbers = positions(corpus.vocabulary, vocabulary)
         numbers[fates == Fate.GAP] = -1
         unknown = (numbers < 0) & (fates == Fate.KEPT)
         per_document, _ = token_loops.weigh(corpus.offsets, corpus.words, unknown.astype(float))
-        yield Encoded(words.renumbered(corpus, numbers, vocabulary), per_document)
+        yield Encoded(renumbered(corpus, numbers, vocabulary), per_document)
 
 
 def _limit_with_phrases(
@@ -90,10 +98,10 @@ def _limit_with_phrases(
 ) -> tuple[Corpus, HostArray, HostArray]:
     """Join only the phrases that the limits then keep, so that the vocabulary lists them all."""
     phrases = find_phrases(corpus, fates == Fate.KEPT)
-    phrases = phrases.filter(~words.stopped(phrases, params))
+    phrases = phrases.filter(~stopped(phrases, params))
     while True:
         joined = join_phrases(corpus, phrases)
-        limited, counts = words.limit(joined, _extended(fates, joined), params)
+        limited, counts = limit(joined, _extended(fates, joined), params)
         kept = limited[len(fates) :] == Fate.KEPT
         if kept.all():
             return joined, limited, counts
@@ -104,8 +112,13 @@ def _extended(fates: HostArray, joined: Corpus) -> HostArray:
     return np.pad(fates, (0, joined.vocabulary_size - len(fates)), constant_values=Fate.KEPT)
 
 
-def _nothing_left(documents: int, dropped: dict[str, int]) -> InputError:
+def _nothing_left(documents: int, dropped: dict[str, int], params: TokenParams) -> InputError:
     problem = f"The vocabulary is empty: no words are left in the {documents:,} documents"
+    if not dropped and params.token_pattern:
+        return InputError(
+            f"{problem}, where nothing matches {params.token_pattern}.",
+            hint="Check --token-pattern, which sees the text in lower case without --keep-case.",
+        )
     if not dropped:
         return InputError(f"{problem}.", "Check that the right file and text column were taken.")
     reasons = ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in dropped.items())

@@ -103,8 +103,8 @@ def _even_tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     gathered: list[pa.Table] = []
     size = 0
     for batch in filter(len, batches):
-        own_tokens = "tokens" in batch.schema.names[:2]
-        rows = len(batch) if own_tokens else -(-len(batch) // (batch.nbytes // PART_BYTES + 1))
+        pieces = 1 if _holds_tokens(batch) else batch.nbytes // PART_BYTES + 1
+        rows = -(-len(batch) // pieces)
         for start in range(0, len(batch), rows):
             piece = pa.table(batch.slice(start, rows))
             if gathered and (size > PART_BYTES // 2 or piece.schema != gathered[0].schema):
@@ -116,8 +116,12 @@ def _even_tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.concat_tables(gathered)
 
 
+def _holds_tokens(rows: pa.Table | pa.RecordBatch) -> bool:
+    return bool(rows.column_names[1] == "tokens")
+
+
 def _tokenise(table: pa.Table, params: TokenParams) -> Part:
-    own_tokens = table.column_names[1] == "tokens"
+    own_tokens = _holds_tokens(table)
     content = table.column(1)
     content = content.chunk(0) if content.num_chunks == 1 else content.combine_chunks()
     corpus = take_tokens(content) if own_tokens else tokenise(content, params)
