@@ -1,5 +1,6 @@
 """Builds the oriented CSR from raw edge rows, on either twin."""
 
+from warploom.errors import InputError
 from warploom.values.arrays import Array, namespace, on_gpu
 from warploom.values.execution import Device
 from warploom.values.graph import Edges, Graph
@@ -17,6 +18,14 @@ def build_csr(edges: Edges, device: Device) -> Graph:
     from warploom.gpu_kernels.csr import cpu  # Numba is slow to import
 
     return cpu.build(edges)
+
+
+def mixed_signs() -> InputError:
+    """What either twin raises for ids that no one integer type holds."""
+    return InputError(
+        "One column has negative ids and the other has ids of 2^63 or more.",
+        hint="No integer type holds both: give the ids as text, in a data frame.",
+    )
 
 
 def degrees(graph: Graph) -> Array:

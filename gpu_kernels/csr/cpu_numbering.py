@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warploom.errors import InputError
+from warploom.gpu_kernels.csr import mixed_signs
 from warploom.gpu_kernels.scratch import Scratch, evict
 from warploom.gpu_kernels.threads import slices, spread
 from warploom.jit import read_only, serial
@@ -59,10 +60,7 @@ def assign_slots(src: HostArray, dst: HostArray, widest: float, scratch: Scratch
     """Let the ids be their own slots if they span at most `widest`; else hash them."""
     low, high = id_range(src, dst)
     if low < 0 and high >= 2**63:
-        raise InputError(
-            f"Vertex ids run from {low} to {high}, which no 64-bit type holds.",
-            hint="Give both arrays the same type, or give the ids as text.",
-        )
+        raise mixed_signs()
     dtype = np.uint64 if high >= 2**63 else np.int64
     if high - low < min(widest, MOST_VERTICES):
         if low == 1 and high < widest:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from warploom.errors import InputError
-from warploom.gpu_kernels.csr import configs
+from warploom.gpu_kernels.csr import configs, mixed_signs
 from warploom.gpu_kernels.launching import (
     accumulate,
     blocks_for,
@@ -103,10 +102,7 @@ def _as_unsigned(edges: Edges, src: Array, dst: Array) -> tuple[Array, Array]:
         raw.dtype.kind for raw, column in ((edges.src, src), (edges.dst, dst)) if column.min() < 0
     }
     if wrapped == {"i", "u"}:
-        raise InputError(
-            "One column has negative ids and the other has ids of 2^63 or more.",
-            hint="No integer type holds both: give the ids as text, in a data frame.",
-        )
+        raise mixed_signs()
     return (src.view(np.uint64), dst.view(np.uint64)) if "u" in wrapped else (src, dst)
 
 

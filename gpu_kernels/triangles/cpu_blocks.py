@@ -120,9 +120,8 @@ def _paired(v_first: int, v_last: int, w_first: int, w_last: int) -> tuple[int, 
 def _span(neighbors: HostArray, start: Any, length: Any, low: int, high: int) -> tuple[Any, Any]:
     """Where a row's neighbours in low..high start and stop."""
     if length > _SHORT:
-        return start + _below(neighbors, start, length, low), start + _below(
-            neighbors, start, length, high
-        )
+        first = start + _below(neighbors, start, length, low)
+        return first, start + _below(neighbors, start, length, high)
     before = through = np.int32(0)
     for i in range(length):
         end = neighbors[np.uint64(start + i)]

@@ -60,11 +60,16 @@ class _DirectCounter(CudaCounter):
     """The tricore, edge and vertex kernels, which read the CSR itself."""
 
     def __init__(
-        self, offsets: Array, neighbors: Array, device: Device, config: KernelConfig, each: bool
+        self,
+        offsets: Array,
+        neighbors: Array,
+        device: Device,
+        config: KernelConfig,
+        per_vertex: bool,
     ) -> None:
         vertices, edges = len(offsets) - 1, len(neighbors)
-        super().__init__(device, vertices, each)
-        self._program = configs.direct(offsets.itemsize == 8, each)
+        super().__init__(device, vertices, per_vertex)
+        self._program = configs.direct(offsets.itemsize == 8, per_vertex)
         self._config = config
         if config.kernel == "vertex":
             sources, items = None, vertices
@@ -85,11 +90,13 @@ class _DirectCounter(CudaCounter):
 class _PivotCounter(CudaCounter):
     """The hash and pivot kernels, and the dense core."""
 
-    def __init__(self, index: Index, device: Device, config: KernelConfig, each: bool) -> None:
-        super().__init__(device, index.layout.vertices, each)
+    def __init__(
+        self, index: Index, device: Device, config: KernelConfig, per_vertex: bool
+    ) -> None:
+        super().__init__(device, index.layout.vertices, per_vertex)
         self._index = index
-        self._block = configs.PER_VERTEX_BLOCK_SIZE if each else config.block_size
-        self._program = configs.pivoting(index.spans is not None, self._block, each)
+        self._block = configs.PER_VERTEX_BLOCK_SIZE if per_vertex else config.block_size
+        self._program = configs.pivoting(index.spans is not None, self._block, per_vertex)
 
     def _queue(self, share: int, shares: int) -> None:
         index, tallies = self._index, self._tallies
