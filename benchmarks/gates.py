@@ -4,6 +4,7 @@ Each case follows a sound first model, once starting from it and once fresh, and
 quality gates of deployments/pipeline.toml. The exit status is 1 if any verdict is wrong.
 """
 
+import argparse
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,7 @@ EXAMPLE = read_pipeline(Path(__file__).parents[1] / "deployments" / "pipeline.to
 GATES = {metric: gate for metric, gate in EXAMPLE.gates.items() if metric.startswith("topics.")}
 
 
-def main(path: str) -> bool:
+def any_wrong(path: str) -> bool:
     with read_documents(TextInput(paths=(path,))) as (documents, _):
         sound, no_list, no_filter = (
             build_corpus(documents, TokenParams.checked(words))
@@ -57,5 +58,11 @@ def figures(model) -> str:
     return "  ".join(f"{name} {value:.3f}" for name, value in model.metrics.items())
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("text", help="a file or folder of documents")
+    sys.exit(any_wrong(parser.parse_args().text))
+
+
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    main()

@@ -65,7 +65,7 @@ class Workload:
 
     def recovery(self, model: Any) -> float:
         tokens = self.tokens.words, upload(model.assignments), self.tokens.planted
-        return lda_quality.recovery(*tokens, **self._sizes(model)).similarity
+        return lda_quality.recovery(*tokens, **self._sizes(model))
 
     def _sizes(self, model: Any) -> dict[str, Any]:
         return {"n_topics": model.n_topics, "vocab": self.vocabulary, "xp": cupy}

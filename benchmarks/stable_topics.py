@@ -70,10 +70,14 @@ def main() -> None:
     parser.add_argument("--topics", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    table = pq.read_table(args.corpus)
+    labels = set(table["label"].to_pylist())
+    if unknown := set(args.late) - labels:
+        parser.error(f"no document has the label {min(unknown)!r}; choose from {sorted(labels)}")
     print("| Added last | Ids kept at each step | Held-out | Cold | Its main topic |")
     print("| --- " * 5 + "|")
     for late in args.late:
-        grow(pq.read_table(args.corpus), late, LdaParams(topics=args.topics, seed=args.seed))
+        grow(table, late, LdaParams(topics=args.topics, seed=args.seed))
 
 
 if __name__ == "__main__":

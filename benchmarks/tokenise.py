@@ -23,22 +23,8 @@ from warploom.gpu_kernels.devices import choose_devices, using
 from warploom.gpu_kernels.threads import cores
 from warploom.params.text import TokenParams
 from warploom.topics.arrays import build_corpus
-from warploom.values.arrays import to_host
 from warploom.values.corpus import Corpus
 from warploom.values.inputs import Documents
-
-WORD_BYTES = 7  # every made-up word, with its space
-
-
-def write_text(name: str, path: Path) -> None:
-    """The same bytes as `corpora.write_text`, made on the GPU where there is one."""
-    letters = "".join(f"{word} " for word in corpora.vocabulary(name)).encode()
-    with using(choose_devices()[0]) as xp, path.open("wb") as out:
-        spellings = xp.asarray(np.frombuffer(letters, np.uint8).reshape(-1, WORD_BYTES))
-        for offsets, words, _ in corpora.batches(name, xp):
-            text = spellings[words]
-            text[offsets[1:] - 1, -1] = ord("\n")
-            out.write(to_host(text).data)
 
 
 def tokenise(texts: list[str], params: TokenParams) -> Corpus:
@@ -49,7 +35,7 @@ def tokenise(texts: list[str], params: TokenParams) -> Corpus:
 def verified_texts(name: str) -> list[str]:
     """The workload as text, once the tokeniser has given back exactly its words."""
     with TemporaryDirectory() as folder:
-        write_text(name, Path(folder, "text"))
+        corpora.write_text(name, Path(folder, "text"))
         texts = Path(folder, "text").read_text().splitlines()
     corpus = tokenise(texts, TokenParams(languages=(), min_documents=1, max_share=1))
     expected = corpora.generate(name)
@@ -88,8 +74,9 @@ def whole_process(name: str, path: Path, topics: int, repeats: int) -> None:
     """The first run also compiles, unless an earlier one has."""
     tokens = corpora.CHECKSUMS[name][0]
     if not path.exists():
-        write_text(name, path)
-    if path.stat().st_size != WORD_BYTES * tokens:
+        with using(choose_devices()[0]) as xp:
+            corpora.write_text(name, path, xp)
+    if path.stat().st_size != corpora.WORD_BYTES * tokens:
         raise SystemExit(f"{path} is not the text of {name}")
     command = [sys.executable, "-m", "warploom", "topics", path, "--json"]
     command += ["--topics", str(topics), "--iterations", "100"]

@@ -76,7 +76,8 @@ def main() -> None:
         peer = seconds(partial(with_networkit, *rows), triangles, options.peer_runs)
         ratio = statistics.median(peer) / statistics.median(total)
         times = " | ".join(map(shown, (total, per_vertex, peer)))
-        print(f"| {name} | {times} | {ratio:.1f}× | {TARGETS.get(name, '-')}× |", flush=True)
+        target = f"{TARGETS[name]}×" if name in TARGETS else ""
+        print(f"| {name} | {times} | {ratio:.1f}× | {target} |", flush=True)
     command = seconds(with_the_command, 74, 1 + options.runs)[1:]
     print(f"\n`warploom triangles` on a small file, the whole process: {shown(command)}")
 
