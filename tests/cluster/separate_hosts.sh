@@ -13,19 +13,15 @@ ip address add 10.0.0.1/24 dev switch
 ip link set switch up
 
 host() {  # NUMBER COMMAND...
-    local number=$1
-    shift
-    ip link add "port$number" type veth peer name "card$number"
-    ip link set "port$number" master switch up
     unshare --net --uts --mount bash -euc '
+        ip link add card type veth peer name "port$0" netns 1
+        nsenter --target 1 --net ip link set "port$0" master switch up
+        ip address add "10.0.0.$0/24" dev card
+        ip link set card up
         ip link set lo up
-        until ip link set "card$0" up 2>/dev/null; do sleep 0.1; done
-        ip address add "10.0.0.$0/24" dev "card$0"
         hostname "host$0"
         mount -t tmpfs none /tmp
-        cd /tmp && exec "$@"' "$number" "$@" >&2 &
-    while [[ $(readlink "/proc/$!/ns/net") == $(readlink /proc/1/ns/net) ]]; do sleep 0.1; done
-    ip link set "card$number" netns $!
+        cd /tmp && exec "$@"' "$@" >&2 &
 }
 
 scheduler=tcp://10.0.0.2:8786
