@@ -1,7 +1,7 @@
 """Released names keep working, so each is listed in interface.txt: flags, keys and arguments.
 
 A name leaves that list only if it was never released. `python -m tests.test_interface` prints
-today's names.
+today's names, but for the commands' JSON keys, which need real runs: see flows/test_json_keys.py.
 """
 
 import inspect
@@ -59,15 +59,33 @@ def names():
     }
 
 
+def listed(*starts):
+    return {line for line in LISTED.read_text().splitlines() if line.startswith(starts or "")}
+
+
+def compare(listed, found):
+    lost, added = sorted(listed - found), sorted(found - listed)
+    assert not lost, f"programs rely on these: {lost}"
+    assert not added, f"list these, if they are worth keeping for ever: {added}"
+
+
+def manual(*pages):
+    docs = LISTED.parents[1] / "docs"
+    return "".join((docs / f"{page}.md").read_text(encoding="utf-8") for page in pages)
+
+
 def test_no_name_is_lost_or_added_by_accident():
-    listed, found = set(LISTED.read_text().splitlines()), names()
-    assert not listed - found, "programs rely on these"
-    assert not found - listed, "list these, if they are worth keeping for ever"
+    compare(listed() - listed("json "), names())
 
 
 def test_the_reference_has_every_command_and_python_name():
-    page = (LISTED.parents[1] / "docs" / "reference.md").read_text(encoding="utf-8")
+    page = manual("reference")
     assert not [name for name in (*COMMANDS, *warploom.__all__) if f"`{name}" not in page]
+
+
+def test_the_reference_has_every_json_key():
+    pages = manual("reference", "graphs", "store")  # it links to the other two for a few objects
+    assert not [path for path in listed("json ") if f"`{path.rpartition('.')[2]}`" not in pages]
 
 
 if __name__ == "__main__":
