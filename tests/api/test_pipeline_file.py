@@ -39,6 +39,21 @@ def test_flags_overrule_single_keys(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "flags", "file_is_named"),
+    [
+        ("", {"topics": {"seed": -1}}, False),
+        ("", {"report": "page.txt"}, False),
+        ("[topics]\nseed = -1", {"topics": {"topics": 5}}, True),
+        ("[words]\nmin_length = 99", {"words": {}}, True),
+    ],
+)
+def test_the_file_is_not_blamed_for_a_flag(tmp_path, text, flags, file_is_named):
+    with pytest.raises(InputError) as raised:
+        read(tmp_path, TEXT + text, flags)
+    assert ("nightly.toml" in raised.value.message) == file_is_named
+
+
+@pytest.mark.parametrize(
     ("path", "name"),
     [
         ("data/news.jsonl.gz", "news"),

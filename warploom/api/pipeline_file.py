@@ -2,12 +2,14 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from warploom.errors import InputError
-from warploom.params.base import Params
+from warploom.params.base import Params, explain
 from warploom.params.compute import ComputeParams
 from warploom.params.gates import Gate, by_metric
 from warploom.params.inputs import EdgeInput, TextInput
@@ -45,7 +47,11 @@ def read_pipeline(file: Path | None, flags: Mapping[str, Any] | None = None) -> 
             options[key] = options[key] | value if both_tables else value
     refuse_secrets(options)
     options.setdefault("name", name_from(file.stem if file else _first_stem(options)))
-    pipeline = ScheduledPipeline.checked(options, str(file or ""))
+    try:
+        pipeline = ScheduledPipeline.model_validate(options)
+    except ValidationError as error:
+        in_file = file and error.errors()[0]["loc"][:2] not in set(_keys(flags or {}))
+        raise explain(error, ScheduledPipeline, str(file) if in_file else "") from None
     return pipeline.model_copy(update={"name": checked_name(pipeline.name)})
 
 
@@ -74,6 +80,12 @@ def refuse_secrets(options: Mapping[str, Any]) -> None:
                         hint="Take it out, and give S3's keys in AWS_ACCESS_KEY_ID and "
                         "AWS_SECRET_ACCESS_KEY.",
                     )
+
+
+def _keys(flags: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
+    """Where the flags' values stand, such as ("name",) and ("topics", "seed")."""
+    for name, value in flags.items():
+        yield from ((name, key) for key in value) if isinstance(value, dict) else [(name,)]
 
 
 def _check_places(options: dict[str, Any], file: Path) -> None:
