@@ -33,6 +33,20 @@ def test_bad_usage_is_status_2_in_words(cli, arguments, named):
     assert named in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("pipeline", "told"),
+    [('[edges]\npaths = "gone.csv"', "## nightly failed"), ("[edge]", "## The run failed")],
+)
+def test_a_run_that_never_starts_still_gives_its_reason_to_the_summary(
+    cli, tmp_path, pipeline, told
+):
+    (tmp_path / "nightly.toml").write_text(pipeline)
+    assert cli("run", tmp_path / "nightly.toml", "--summary", tmp_path / "job.md").status == 2
+    heading, reason, _ = (tmp_path / "job.md").read_text().split("\n\n", 2)
+    assert heading == told
+    assert "edge" in reason
+
+
 def test_text_cannot_drive_the_terminal(capsys):
     console.print_table(["label"], [["[bold]\x1b[2J"]])
     assert capsys.readouterr().out.splitlines() == ["label", "[bold]\\x1b[2J"]

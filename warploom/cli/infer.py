@@ -7,15 +7,15 @@ from cyclopts import Parameter
 
 from warploom.cli.console import print_json, say
 from warploom.cli.flags import ComputeFlags, Json, StoreFlag
-from warploom.cli.input_flags import TextFlags
-from warploom.cli.topic_flags import TextPaths, text_files
+from warploom.cli.input_flags import Paths, TextFlags
+from warploom.cli.topic_flags import text_files
 from warploom.report.wording import counted, percent
 
 
 def infer(
     ref: Annotated[str, Parameter(help="NAME, NAME@3, NAME@ALIAS, or a folder that --out wrote.")],
     /,
-    *text: TextPaths,
+    *text: Paths,
     out: Annotated[Path, Parameter(help="The Parquet file to write, with a row per document.")],
     store: StoreFlag = None,
     device: Annotated[str, Parameter(help="auto, cpu, cuda, or a GPU's number.")] = "auto",

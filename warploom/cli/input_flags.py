@@ -8,6 +8,8 @@ from cyclopts import Parameter
 from warploom.cli.flags import described, those_set
 from warploom.params.inputs import EdgeFormat, EdgeInput, FileInput, TextFormat, TextInput
 
+Paths = Annotated[str, described(FileInput, "paths")]
+
 
 @dataclass(frozen=True)
 class _FileFlags:

@@ -13,7 +13,7 @@ from warploom.api.pipeline_file import check_inputs, read_pipeline
 from warploom.cli import console
 from warploom.cli.flags import ComputeFlags, Json, StoreFlag, those_set
 from warploom.cli.input_flags import InputFlags
-from warploom.cli.store import print_version
+from warploom.cli.results import print_version
 from warploom.cli.topic_flags import TokenFlags, TopicFlags
 from warploom.errors import InputError, WarploomError
 from warploom.params.pipeline import Pipeline
@@ -63,7 +63,7 @@ def run(
         "store": store,
         "report": report,
     }
-    _run(read_pipeline(file, those_set(flags)).unscheduled(), summary, json)
+    _run(file, those_set(flags), summary, json)
 
 
 def demo(
@@ -93,22 +93,25 @@ def demo(
         )
 
 
-def _run(params: Pipeline, summary: Path | None, json: bool) -> None:
-    check_inputs(params)
+def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: bool) -> None:
     _append(summary, "")  # refuse a bad path before the work
-
-    # Prefect is slow to import, so mistakes come first.
-    from warploom.flows.pipeline import pipeline
-    from warploom.flows.running import connected
-
+    title = "The run"
     try:
+        params = read_pipeline(file, flags).unscheduled()
+        title = params.name
+        check_inputs(params)
+
+        # Prefect is slow to import, so mistakes come first.
+        from warploom.flows.pipeline import pipeline
+        from warploom.flows.running import connected
+
         with connected():
             _show(pipeline(params), summary, json)
     except GatesFailedError as failure:
         _show(failure.summary, summary, json)
         raise
     except WarploomError as error:
-        _append(summary, markdown.failure(params.name, error) + "\n")
+        _append(summary, markdown.failure(title, error) + "\n")
         raise
 
 

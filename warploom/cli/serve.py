@@ -1,7 +1,6 @@
 """`warploom serve`: pipelines on their schedules, with the Prefect UI."""
 
 import logging
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -63,4 +62,3 @@ def _announce(pipelines: list[ScheduledPipeline], ui: str, json: bool) -> None:
             when = f'at "{each.schedule}" ({each.timezone})' if each.schedule else "on demand"
             console.say(f"Serving {each.name} {when}, into {each.store}")
         console.say(f"Prefect's UI is at {ui}\nPress Ctrl-C to stop.")
-    sys.stdout.flush()

@@ -1,6 +1,5 @@
 """The commands that read versions and name them: versions, show, diff, promote, export, label."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,12 +8,12 @@ from cyclopts import Parameter
 from warploom.api.versions import locate, topics_of
 from warploom.cli.console import print_json, print_table, say
 from warploom.cli.flags import Json, StoreFlag
+from warploom.cli.results import print_version
 from warploom.errors import InputError
 from warploom.report import changes, wording
 from warploom.storage import catalog, folders
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store
-from warploom.values.nested import flattened
 
 RefArgument = Annotated[str, Parameter(help="NAME@3, NAME@ALIAS, or NAME for its current version.")]
 
@@ -68,36 +67,6 @@ def show(ref: RefArgument, /, *, store: StoreFlag = None, json: Json = False) ->
     """Summarise a version."""
     summary = locate(ref, store)[1].summary()
     (print_json if json else print_version)(summary)
-
-
-def print_version(summary: Mapping[str, Any]) -> None:
-    """A version's JSON, for people."""
-    number = f"@{summary['version']}" if summary["version"] else ""
-    say(f"{summary['name']}{number}, made {wording.moment(summary['created'])}")
-    if summary["reused"]:
-        say(f"Reused: {', '.join(summary['reused'])}")
-    if summary["topics"]:
-        from warploom.cli.topics import print_topics
-
-        say()
-        print_topics(summary["topics"])
-    if summary["triangles"]:
-        from warploom.cli.triangles import print_triangles
-
-        say()
-        print_triangles(summary["triangles"])
-    if summary.get("cohesion"):
-        say()
-        say(wording.cohesion(summary["cohesion"]))
-    if summary.get("tuning"):
-        say()
-        figures = flattened(summary["tuning"]).items()
-        print_table(("Tuning", ""), ((k, v) for k, v in figures if not isinstance(v, list)))
-    if summary["gates"]:
-        say()
-        say(wording.gates(summary["gates"]))
-        for gate in summary["gates"]:
-            say(f"  {'passed' if gate['passed'] else 'FAILED'}  {gate['message']}")
 
 
 def diff(

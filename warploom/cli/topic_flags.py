@@ -13,8 +13,6 @@ from warploom.params.inputs import TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
 
-TextPaths = Annotated[str, Parameter(help="Files, folders, globs, s3:// paths, or - for stdin.")]
-
 
 def text_files(paths: Sequence[str], reading: TextFlags | None) -> TextInput:
     if not paths:

@@ -1,27 +1,19 @@
 """`warploom topics`: trains at once, with no Prefect and no store."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
-from warploom.cli.console import print_json, print_table, say
+from warploom.cli.console import print_json, say
 from warploom.cli.flags import ComputeFlags, Json
-from warploom.cli.input_flags import TextFlags
-from warploom.cli.topic_flags import TextPaths, TokenFlags, TopicFlags, text_files
-from warploom.report.wording import counted, duration, number, percent
-
-_TOPICS_SHOWN = 50
-_METRICS = (
-    ("held_out_likelihood", "held-out likelihood"),
-    ("coherence", "coherence"),
-    ("diversity", "diversity"),
-)
+from warploom.cli.input_flags import Paths, TextFlags
+from warploom.cli.results import print_topics
+from warploom.cli.topic_flags import TokenFlags, TopicFlags, text_files
 
 
 def topics(
-    *text: TextPaths,
+    *text: Paths,
     out: Annotated[
         Path | None, Parameter(help="A folder for the tables and the model, for infer and report.")
     ] = None,
@@ -54,36 +46,3 @@ def topics(
     print_topics(result.summary())
     if out:
         say(f"\nWrote the tables and the model to {out}")
-
-
-def print_topics(summary: Mapping[str, Any]) -> None:
-    """Print a model's JSON for people: its size, its largest topics and its quality."""
-    if "candidates" in summary:
-        _print_candidates(summary["candidates"])
-    found = sorted(summary["topics"], key=lambda topic: -topic["share"])
-    say(
-        f"{counted(len(found), 'topic')} in {counted(summary['documents'], 'document')} "
-        f"({counted(summary['tokens'], 'token')}, {counted(summary['vocabulary_size'], 'word')})\n"
-    )
-    print_table(("topic", "share", "words"), map(_row, found[:_TOPICS_SHOWN]))
-    if len(found) > _TOPICS_SHOWN:
-        say(f"and {len(found) - _TOPICS_SHOWN:,} smaller ones, which --json lists")
-    quality = ", ".join(f"{name} {number(summary['metrics'][key])}" for key, name in _METRICS)
-    say(f"\n{quality.capitalize()}")
-    say(f"Took {duration(sum(summary['seconds'].values()))} on {summary['device']}")
-
-
-def _row(topic: Mapping[str, Any]) -> tuple[object, ...]:
-    label = f"{topic['label']}: " if topic["label"] else ""
-    status = f" ({topic['status']})" if topic.get("status") in ("new", "changed") else ""
-    return topic["id"], percent(topic["share"]), f"{label}{', '.join(topic['words'])}{status}"
-
-
-def _print_candidates(candidates: Sequence[Mapping[str, Any]]) -> None:
-    columns = (("topics", "topics"), *_METRICS, ("score", "score"))
-    rows = (
-        (*(number(row[key]) for key, _ in columns), "chosen" if row["chosen"] else "")
-        for row in candidates
-    )
-    print_table((*(name for _, name in columns), ""), rows)
-    say()

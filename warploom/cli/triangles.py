@@ -1,22 +1,20 @@
 """`warploom triangles`: counts at once, with no Prefect and no store."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from warploom.cli.console import print_json, say
 from warploom.cli.flags import ComputeFlags, Json
-from warploom.cli.input_flags import EdgeFlags
+from warploom.cli.input_flags import EdgeFlags, Paths
+from warploom.cli.results import print_triangles
 from warploom.errors import InputError
 from warploom.params.inputs import EdgeInput
-from warploom.report.wording import duration
-from warploom.values.triangles import describe
 
 
 def triangles(
-    *edges: Annotated[str, Parameter(help="Files, folders, globs, s3:// paths, or - for stdin.")],
+    *edges: Paths,
     out: Annotated[
         Path | None, Parameter(help="A folder for vertices.parquet, with each vertex's figures.")
     ] = None,
@@ -43,17 +41,7 @@ def triangles(
     result = count_edges(lambda: read_edges(options)[0], where, config, per_vertex=out is not None)
     written = [] if out is None else write_folder(out, triangles=result)
     if json:
-        print_json(result.summary())
-        return
+        return print_json(result.summary())
     print_triangles(result.summary())
     for path in written:
         say(f"Wrote {path}")
-
-
-def print_triangles(summary: Mapping[str, Any]) -> None:
-    blocks = f", in {summary['blocks']:,} blocks" if summary["blocks"] > 1 else ""
-    took = f"{duration(sum(summary['seconds'].values()))} on {summary['device']}{blocks}"
-    lines = [*describe(summary), ("Took", took)]
-    width = max(len(label) for label, _ in lines)
-    for label, text in lines:
-        say(f"{label:<{width}}  {text}")

@@ -8,13 +8,14 @@ from cyclopts import App, Parameter
 
 from warploom.cli import console
 from warploom.cli.flags import ComputeFlags, Json, StoreFlag, described, those_set
-from warploom.cli.input_flags import EdgeFlags, InputFlags
+from warploom.cli.input_flags import EdgeFlags, InputFlags, Paths
 from warploom.errors import GateError, InputError
 from warploom.params.inputs import EdgeInput
 from warploom.params.tuning import TIMINGS, MeasureParams, Task, TrainParams, Tuning
 
 app = App(name="tune", help="Retrain the GCN that chooses kernel configs.")
 
+Graphs = Annotated[str, Parameter(help="Files, folders or globs. Each file is one graph.")]
 TimingsFlag = Annotated[Path, Parameter(help=Tuning.model_fields["timings"].description)]
 WeightsFlag = Annotated[
     Path | None,
@@ -59,7 +60,7 @@ _EDGES = EdgeFlags()
 
 @app.command(sort_key=0)
 def measure(
-    *graphs: str,
+    *graphs: Graphs,
     timings: TimingsFlag = Path(TIMINGS),
     what: MeasureFlags = _MEASURING,
     reading: InputFlags = _READING,
@@ -80,7 +81,7 @@ def measure(
 
 @app.command(sort_key=1)
 def train(
-    *timings: Path,
+    *timings: Annotated[Path, Parameter(help=f"What `tune measure` wrote. Default: {TIMINGS}.")],
     out: Annotated[Path, Parameter(help="The file to write.")] = Path("weights.safetensors"),
     training: TrainFlags = _TRAINING,
     json: Json = False,
@@ -101,13 +102,13 @@ def train(
         weights.save(out)
     if json:
         return console.print_json(summary | {"weights": str(out)})
-    print_tuning(summary)
+    _print_training(summary)
     console.say(f"\nTo use the new weights, set {VARIABLE} to {out.resolve()}")
 
 
 @app.command(sort_key=2)
 def evaluate(
-    *graphs: str,
+    *graphs: Graphs,
     timings: Annotated[
         Path | None, Parameter(help="Keep the graphs' timings here. Alone: judge on this file.")
     ] = None,
@@ -138,7 +139,7 @@ def evaluate(
 
 @app.command(sort_key=3)
 def predict(
-    *graph: str,
+    *graph: Paths,
     weights: WeightsFlag = None,
     device: Annotated[str | None, Parameter(help="auto, cpu, cuda or a GPU's number.")] = None,
     reading: EdgeFlags = _EDGES,
@@ -164,7 +165,7 @@ def predict(
 
 @app.command(sort_key=4)
 def run(
-    *graphs: str,
+    *graphs: Graphs,
     timings: TimingsFlag = Path(TIMINGS),
     store: StoreFlag = None,
     what: MeasureFlags = _MEASURING,
@@ -189,7 +190,7 @@ def run(
     if json:
         console.print_json(summary)
     else:
-        print_tuning(summary["tuning"])
+        _print_training(summary["tuning"])
         console.say(f"\nCommitted {version}{', and promoted it' if summary['passed'] else ''}.")
     if not summary["passed"]:
         raise GateError(
@@ -198,8 +199,7 @@ def run(
         )
 
 
-def print_tuning(summary: dict[str, Any]) -> None:
-    """Print what training gave."""
+def _print_training(summary: dict[str, Any]) -> None:
     families = f"{len(summary['trained_on']):,} families"
     console.say(f"Trained {summary['task']} weights for {summary['gpu']} on {families}.")
     console.say(
