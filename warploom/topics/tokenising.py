@@ -94,9 +94,11 @@ def _spell(pieces: pa.Array, params: TokenParams) -> pa.Array:
 
 
 def _words(pieces: pa.Array, params: TokenParams) -> pa.Array:
-    """Likewise, for pieces that are not plain ASCII."""
+    """Likewise, for pieces that are not of ASCII letters and digits alone."""
     import polars as pl
 
+    if pc.all(pc.string_is_ascii(pieces)).as_py():  # they only hold apostrophes or stops
+        return _extract(pieces, params)
     if params.normalise == "NFKC":
         return _respelt_words(pieces, params)
     settled = pl.Series(pieces).str.contains(_SETTLED).to_arrow()
