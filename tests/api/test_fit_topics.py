@@ -176,7 +176,7 @@ def test_arrays_need_neither_polars_nor_prefect():
         (TEXTS, {"topics": 1}, "topics cannot be 1"),
         (TEXTS, {"stopwords": []}, "Did you mean 'stop_words'"),
         (TEXTS, {"languages": "klingon"}, "languages cannot be"),
-        (TEXTS, {"config": "fastest"}, "no config named"),
+        ("absent.txt", {"config": "fastest"}, "no config named"),
     ],
 )
 def test_bad_input_is_refused(documents, options, message):

@@ -107,6 +107,8 @@ def test_a_gate_key_works_without_its_quotes(tmp_path):
         (TEXT + '[gates]\n"topics.documents" = { min = 2, max = 1 }', ["topics.documents", "max"]),
         (TEXT + '[gates]\n"topics.tokens" = { max_drop = -1 }', ["topics.tokens", "max_drop"]),
         (TEXT + '[gates]\n"triangles.edges" = { min = 1 }', ["triangles.edges", "needs edges"]),
+        ('name = ""\n' + TEXT, ["name cannot be '': it should have at least 1"]),
+        (TEXT + '[gates]\n"Input rows" = { min = 1 }', ["no number 'Input rows'"]),
         (TEXT + "topics = = 5", ["line 3"]),
     ],
 )

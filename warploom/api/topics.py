@@ -19,6 +19,7 @@ from warploom.progress import timed
 from warploom.topics import training
 from warploom.topics.choosing import choose_topics
 from warploom.values.corpus import Corpus
+from warploom.values.execution import Device
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -92,7 +93,10 @@ def find_topics(
     client: Client | None = None,
 ) -> Topics:
     """`fit_topics`, for options that are checked already."""
-    home_device(compute, client)  # a missing GPU is reported before the text is read
+    # A missing GPU, or a wrong name, is better refused before a long read.
+    home_device(compute, client)
+    if config != "auto":
+        choose_lda_config(Corpus.from_tokens([0, 1], [0], 1), params, Device("cpu"), config)
     seconds = {"read": 0.0}
     with timed(seconds, "read"), opened(documents, reading) as read, timed(seconds, "build"):
         if not isinstance(read, Corpus):

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 
 from warploom.errors import InputError
 
+_OURS = "Value error, "  # how pydantic starts the message of a validator's ValueError
+
 
 class Params(BaseModel):
     """A group of options. A field's description is its help text and its label in the UI."""
@@ -58,11 +60,7 @@ def explain(error: ValidationError, model: type[BaseModel], where: str = "") -> 
             f"{place}unknown key {key!r}.", f"Did you mean {nearest[0]!r}?" if nearest else valid
         )
     reasons = dict.fromkeys(
-        re.sub(r"^Value error, |, unable to parse .*|\.$", "", fault["msg"]).replace(
-            "Input ", "it "
-        )
-        for fault in faults
-        if fault["loc"][: len(path)] == tuple(path)
+        _reworded(fault["msg"]) for fault in faults if fault["loc"][: len(path)] == tuple(path)
     )
     reason = ", or ".join(reasons)
     if not path:
@@ -70,6 +68,14 @@ def explain(error: ValidationError, model: type[BaseModel], where: str = "") -> 
     if faults[0]["type"] == "missing":
         return InputError(f"{place}{'.'.join(path)} is missing.", "Give it a value.")
     return InputError(f"{place}{'.'.join(path)} cannot be {faults[0]['input']!r}: {reason}.")
+
+
+def _reworded(reason: str) -> str:
+    """pydantic's sentence as a clause. Our own validators' are clauses, and may quote the user."""
+    if reason.startswith(_OURS):
+        return reason.removeprefix(_OURS)
+    reason = re.sub(r", unable to parse .*|\.$", "", reason)
+    return re.sub(r"^\w+ should", "it should", reason)
 
 
 def _is_model(annotation: object) -> TypeGuard[type[BaseModel]]:
