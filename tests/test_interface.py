@@ -12,6 +12,8 @@ from pydantic import BaseModel
 
 import warploom
 from warploom.cli import COMMANDS, make_app
+from warploom.flows.pipeline import pipeline, pipeline_file
+from warploom.flows.tuning import retrain
 from warploom.params.pipeline import ScheduledPipeline
 from warploom.params.tuning import Tuning
 
@@ -49,8 +51,15 @@ def arguments():
                 yield f"warploom.{name}({parameter.name})"
 
 
+def flows():
+    """Deployments and automations name these, and a prefect.yaml the module of the second."""
+    for flow in (pipeline, pipeline_file, retrain):
+        yield from (f"flow {flow.name}({name})" for name in inspect.signature(flow.fn).parameters)
+
+
 def names():
     return {
+        *flows(),
         *flags(make_app(), "warploom"),
         *keys(ScheduledPipeline, "pipeline"),
         *keys(Tuning, "tuning"),
