@@ -14,6 +14,7 @@ from typing import Any
 from warploom.errors import InputError, StoreError
 from warploom.storage.backend import Backend, DamageError, damaged
 from warploom.storage.manifest import Entry
+from warploom.storage.pages import page_key
 from warploom.storage.pins import pinning
 from warploom.storage.records import read_record, read_records, seal
 from warploom.values.refs import Ref
@@ -80,9 +81,21 @@ class Catalog:
         """The last number that was given to a version, or 0."""
         return max(self.numbers(), default=0)
 
+    def highest_known(self) -> int:
+        """The same, though the last records be lost, if a report, alias or label names them."""
+        named = [0]
+        for log in ("aliases", "labels"):
+            with suppress(DamageError):  # which whoever needs that log will report
+                records = self._log(log).values()
+                named += (record.get("highest", record["version"]) for record in records)
+        number = max(*named, self.highest())
+        while self._backend.exists(page_key(self.name, number + 1)):
+            number += 1
+        return number
+
     def entry(self, version: int) -> Entry:
         record = read_record(self._backend, self.key(version))
-        if record is None and 0 < version < self.highest():
+        if record is None and 0 < version <= self.highest_known():
             raise damaged(self._backend, self.key(version), "is missing")
         if record is None or "removed" in record:
             fate = f"was removed by gc on {record['removed'][:10]}" if record else "does not exist"

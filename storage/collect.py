@@ -50,10 +50,10 @@ def collect(store: Store, rule: Retention, *, dry_run: bool = False) -> Removed:
     backend, needs = store.backend, _Needs(store)
     if record := catalog.RECORD.fullmatch(rule.drop or ""):
         return _drop_record(store, record, dry_run)
+    names = [store.catalog(rule.name, must_exist=True).name] if rule.name else None
     dropped = _dropped(store, rule.drop) if rule.drop else {}
     if not dry_run:  # at once, since a damaged record would stop all that follows
         dropped = _remove_versions(store, dropped, _promoted)
-    names = [store.catalog(rule.name, must_exist=True).name] if rule.name else None
     histories = [store.catalog(name) for name in names or catalog.names(backend)]
     expired = {h.key(version): (h, version) for h in histories for version in _expired(h, rule)}
     # This raises if a version that stays is damaged, since what it needs is then unknown.
@@ -118,7 +118,7 @@ def _expired(history: Catalog, rule: Retention) -> list[int]:
 def _dropped(store: Store, ref: str) -> Versions:
     name, _, number = ref.partition("@")
     history = store.catalog(name, must_exist=True)
-    if not (catalog.NUMBER.fullmatch(number) and 0 < int(number) <= history.highest()):
+    if not (catalog.NUMBER.fullmatch(number) and 0 < int(number) <= history.highest_known()):
         raise InputError(f"There is no {ref} to drop.", f"Give its number, as in {name}@1.")
     with suppress(DamageError):
         history.entry(int(number))  # refuses one that is gone already

@@ -55,12 +55,14 @@ def verify(store: Store) -> Findings:
     versions = 0
     for name in catalog.names(store.backend):
         history = store.catalog(name)
+        highest = history.highest_known()
         for log in ("versions", "aliases", "labels"):
             numbers = history.numbers(log)
-            for gap in set(range(1, max(numbers, default=0))) - set(numbers):
+            last = highest if log == "versions" else max(numbers, default=0)
+            for gap in set(range(1, last + 1)) - set(numbers):
                 if not store.backend.exists(history.key(gap, log)):
                     problems[history.key(gap, log)] = "missing"
-        for version in range(1, history.highest() + 1):
+        for version in range(1, highest + 1):
             record = history.key(version)
             needed = {record} if record in problems else _needs(store, record)
             absent = [key for key in needed - intact if not store.backend.exists(key)]

@@ -13,8 +13,10 @@ from warploom.storage import collect as collecting
 from warploom.storage.backend import DamageError
 from warploom.storage.collect import DAY, Retention, collect
 from warploom.storage.manifest import Manifest
+from warploom.storage.pages import page_key, seal_page
 from warploom.storage.pins import sweeping
 from warploom.storage.store import Store
+from warploom.storage.verify import Fault, verify
 
 
 def everything(store):
@@ -146,6 +148,34 @@ def test_a_damaged_version_stops_gc_until_it_is_dropped(disk, what):
     assert disk.current("news").version == disk.newest("news").version == 1
     run(disk.location, 3)
     assert seeds(disk) == {1: 1, 3: 3}
+
+
+@pytest.mark.parametrize("witness", ["report", "promotion", "label"])
+def test_the_loss_of_the_newest_record_is_found_and_can_be_given_up(disk, witness):
+    for seed in (1, 2):
+        run(disk.location, seed)
+    history = disk.catalog("news")
+    if witness == "report":
+        disk.backend.write(page_key("news", 2), seal_page(b"<p>"))
+    elif witness == "promotion":
+        history.promote(1, "production")
+    else:
+        history.label(2, 0, "Sport")
+    disk.backend.delete(history.key(2))
+    assert verify(disk).faults == [Fault(history.key(2), "missing", ["news@2"])]
+    with pytest.raises(DamageError, match="gc --drop news@2"):
+        disk.resolve("news@2")
+
+    assert collect(disk, Retention(drop="news@2")).versions == ["news@2"]
+    run(disk.location, 3)
+    assert seeds(disk) == {1: 1, 3: 3}
+
+
+def test_gc_drops_nothing_when_it_refuses_a_name(disk):
+    run(disk.location, 1)
+    with pytest.raises(InputError, match="Did you mean 'news'"):
+        collect(disk, Retention(name="nwes", drop="news@1"))
+    assert seeds(disk) == {1: 1}
 
 
 def test_a_promoted_version_cannot_be_dropped(disk):
