@@ -28,7 +28,7 @@ from warploom.values.arrow import from_numpy
 from warploom.values.graph import Edges
 from warploom.values.inputs import IngestReport
 
-REVISION = 1  # raise it when the same file and options may give other rows
+REVISION = 2  # raise it when the same file and options may give other rows
 
 
 def read_edges(options: EdgeInput) -> tuple[Edges, list[IngestReport]]:

@@ -230,7 +230,7 @@ def _label(relative: str) -> str:
 
 
 def _neighbour(file: File, name: str) -> File | None:
-    if file.is_document or str(file.path) != os.path.normpath(file.name):
+    if file.is_document or file.path != Path(file.name):  # a copy has no neighbours
         return None
     path = file.path.parent / name
     return File(beside(file.name, name), name, path) if os.path.isfile(path) else None  # noqa: PTH113

@@ -32,7 +32,7 @@ from warploom.storage.readers.sources import Source, find_sources
 from warploom.storage.readers.tables.columnar import ArrowTable
 from warploom.values.inputs import Documents, IngestReport
 
-REVISION = 1  # raise it when the same file and options may give other rows
+REVISION = 2  # raise it when the same file and options may give other rows
 
 _HELD_BYTES = 256 << 20  # what a direct reading keeps in memory; the rest waits on disk
 _NO_DOCUMENTS = pa.schema({"id": TEXT, "text": TEXT})

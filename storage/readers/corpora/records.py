@@ -50,6 +50,7 @@ def table_documents(
 ) -> Iterator[pa.RecordBatch]:
     chosen = text_columns(table, options, ledger)
     wanted = [at for at in dict.fromkeys([*chosen.text, *chosen.kept, chosen.id]) if at is not None]
+    kept_names = _kept_names([title_of(table, at) for at in chosen.kept])
     tokenised = None
     for columns, places in table.rows(wanted):
         if not len(places):
@@ -62,13 +63,18 @@ def table_documents(
         ids = generated_ids(label, places)
         if chosen.id is not None:
             ids = pc.coalesce(_filled(trimmed(as_text(cells[chosen.id]))).cast(TEXT), ids)
-        kept = {_kept_name(title_of(table, at)): cells[at] for at in chosen.kept}
+        kept = {name: cells[at] for name, at in zip(kept_names, chosen.kept, strict=True)}
         batch = pa.record_batch({"id": ids, **content, **kept})
         yield batch if tokenised else _without_giants(batch, places, ledger)
 
 
-def _kept_name(name: str) -> str:
-    return f"{name}_kept" if name in _RESERVED else name
+def _kept_names(titles: list[str]) -> list[str]:
+    names: list[str] = []
+    for name in titles:
+        while name in _RESERVED or name in names:
+            name += "_kept"
+        names.append(name)
+    return names
 
 
 def _is_list(column: pa.Array) -> bool:

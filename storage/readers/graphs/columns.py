@@ -45,8 +45,8 @@ _PAIRS = [
 ]
 # These name ends too, but may as well be ids: node1 and node2, u and v.
 _SERIAL = [
+    ("0", "1"),  # first, or a weight would be an end in column_0,column_1,column_2
     ("1", "2"),
-    ("0", "1"),
     ("a", "b"),
     ("u", "v"),
     ("i", "j"),
@@ -69,6 +69,7 @@ _THINGS = _ID_WORDS | {
     *("first", "second", "player", "team", "winner", "loser", "package", "dependency", "link"),
     *("neighbor", "neighbour", "module", "importer", "other", "partner", "contact", "entity"),
 }
+_FEW_ROWS = 5  # too few to show that a column numbers them
 _FLAGS = "Name them with --source-column and --target-column."
 ADJACENCY_HINT = "If each line lists a vertex's neighbours, give --edge-format adjacency-list."
 
@@ -152,14 +153,13 @@ def _is_index(cells: Sequence[str]) -> bool:
 
 def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> tuple[int, int]:
     """The columns of the two ends. The ledger hears which they are."""
-    given = [
-        name and named_column(table, name, flag, ledger)
+    source, target = (
+        named_column(table, name, flag, ledger) if name else None
         for name, flag in (
             (options.source_column, "--source-column"),
             (options.target_column, "--target-column"),
         )
-    ]
-    source, target = (at if isinstance(at, int) else None for at in given)
+    )
     if source is None or target is None:
         pair = _found_pair(table, ledger)
         known = target if source is None else source
@@ -177,7 +177,9 @@ def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> tuple[int,
 def _found_pair(table: Table, ledger: Ledger) -> tuple[int, int]:
     names = table.names
     if len(names) < 2:
-        hint = f"{listing(table)} If there should be more, name the separator with --separator."
+        hint = listing(table)
+        if ledger.format == "table":
+            hint += " If there should be more, name the separator with --separator."
         raise ledger.error("an edge needs two columns of ids, and there are fewer", hint)
     if pair := _named_pair(names, _PAIRS + _SERIAL):
         return pair
@@ -187,6 +189,8 @@ def _found_pair(table: Table, ledger: Ledger) -> tuple[int, int]:
     if len(names) == 2:
         return 0, 1
     rows = table.sample()
+    if not rows:
+        return 0, 1
     if len(rows) == 2 and len(names) > 6 and not any(names):
         raise ledger.error("it seems to hold an edge a column", f"Transpose it. {_FLAGS}")
     cells = {at: column_of(rows, at) for at in range(min(len(names), 50))}
@@ -204,9 +208,15 @@ def _found_pair(table: Table, ledger: Ledger) -> tuple[int, int]:
         if not (_ROW_NUMBERS.fullmatch(name) or (name == "id" and paired)):
             break
         usable = usable[1:]
-    pair = _by_content({at: cells[at] for at in usable}) if len(usable) > 2 else None
-    if pair or len(usable) == 2 or not rows:
-        return pair or (usable[0], usable[1]) if rows else (0, 1)
+    if len(usable) == 2:
+        return usable[0], usable[1]
+    if len(usable) > 2 and (pair := _by_content({at: cells[at] for at in usable})):
+        if pair[0] == 0 and not any(names) and _may_number_few_rows(cells[0], cells[usable[2]]):
+            ledger.warn(
+                "column 1 was taken as an end of the edges. If it numbers the rows, "
+                "give --source-column 2 --target-column 3."
+            )
+        return pair
     raise ledger.error(
         "it is unclear which two columns are the ends of the edges",
         f"{listing(table)} {_FLAGS}" + f" {ADJACENCY_HINT}" * (not any(names)),
@@ -224,7 +234,12 @@ def _by_content(cells: dict[int, list[str]]) -> tuple[int, int] | None:
 
     if len(values[second]) == 1 and not any(map(str.isalnum, cells[second][0])):  # a -> b
         return first, third
-    numbered = len(cells[first]) >= 5 and counts_rows(cells[first])
+    # In a few rows, the first ends may count up by chance. Then they are second ends too.
+    apart = overlap(first, second) == overlap(first, third) == 0 and overlap(second, third) >= 0.5
+    numbered = counts_rows(cells[first]) and cells[second] != cells[third]
+    if numbered and apart and 1 < len(cells[first]) < _FEW_ROWS:
+        return second, third
+    numbered &= len(cells[first]) >= _FEW_ROWS
     if numbered and numeric[second] == numeric[third] and len(values[third]) > 2:
         if not numeric[second]:
             return second, third
@@ -254,6 +269,11 @@ def _by_content(cells: dict[int, list[str]]) -> tuple[int, int] | None:
         if few:
             return (first, third) if len(values[second]) == 1 else None
     return first, second
+
+
+def _may_number_few_rows(first: list[str], third: list[str]) -> bool:
+    """Whether 1,2,3 over 2,3,1 may be numbered rows. A third column of one value is a weight."""
+    return len(first) < _FEW_ROWS and counts_rows(first) and len(set(third)) > 1
 
 
 def _overlap(some: Collection[str], others: Collection[str]) -> float:

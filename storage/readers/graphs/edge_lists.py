@@ -60,18 +60,23 @@ def open_edge_list(reading: Reading[EdgeInput]) -> DelimitedTable:
         if options.header is None and _may_be_header(rows, dialect):
             line = sample[layout.start].first
             reading.ledger.warn(
-                f"line {line} was taken as an edge. If it is a header, give --header."
+                f"line {line} was taken as an edge. If it is a header, give --header; "
+                "--no-header confirms the edge."
             )
     return table
 
 
 def _may_be_header(rows: Sequence[Row], dialect: Dialect) -> bool:
-    """Whether the first row is words that never come again, or the 0,1 that pandas writes."""
+    """Whether the first row is words that never come again, or the 0,1 that pandas writes.
+
+    Many graphs do start with the edge 0,1. Their next edge then goes on from it, and 0 recurs.
+    """
     if len(rows) < 2:
         return False
     first, later = rows[0], {cell for row in rows[1:] for cell in row[:2]}
     if first[0] == "0":
-        return dialect.separator == "," and counts_rows(first) and "0" not in later
+        goes_on = len(first) == 2 and rows[1][0] in first and "0" in later
+        return dialect.separator != " " and counts_rows(first) and not goes_on
     return not any(map(has_digit, first)) and later.isdisjoint(first)
 
 

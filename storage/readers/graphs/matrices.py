@@ -12,7 +12,7 @@ from warploom.storage.readers.streams.lines import matches, whole_numbers
 from warploom.storage.readers.streams.reading import Reading
 from warploom.storage.readers.tables import coordinates
 from warploom.storage.readers.tables.cells import as_text
-from warploom.storage.readers.tables.table import Row, Table, column_of, is_number
+from warploom.storage.readers.tables.table import Row, Table, column_of, counts_rows, is_number
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy
 
@@ -93,7 +93,8 @@ def is_square(table: Table) -> bool:
         return False
     if not all(is_number(cell) or not cell for row in values for cell in row):
         return False
-    if labelled:
+    # pandas labels an edge list of two or three rows just as it does a matrix: 0, 1, 2 both ways.
+    if labelled and (size > 3 or not counts_rows(table.names[1:])):
         return True
     binary = {cell for row in values for cell in row} <= {"0", "1", "0.0", "1.0"}
     return binary or all(not row[at].strip("0.e+") for at, row in enumerate(values))

@@ -76,6 +76,9 @@ class Reading(Generic[Options]):
         """Refuse what a failed download or export leaves in place of the data."""
         start = "\n".join(self.head.lines[:200])[:10_000].lstrip(BLANKS)
         if self.head.complete and not may_be_empty and not any(self.head.content("")):
+            if skipped := self.options.skip_lines:
+                problem = f"the file is empty below line {skipped:,}"
+                raise self.ledger.error(problem, "Give --skip-lines a lower number.")
             raise self.ledger.error("the file is empty", "Export or download it again.")
         for pattern, what in _NOT_DATA.items():
             if re.match(pattern, start, re.DOTALL):

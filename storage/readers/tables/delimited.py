@@ -15,7 +15,15 @@ from warploom.storage.readers.streams.reading import Reading
 from warploom.storage.readers.tables.dialects import Dialect
 from warploom.storage.readers.tables.headers import Layout, Placed
 from warploom.storage.readers.tables.splitting import split_blocks
-from warploom.storage.readers.tables.table import Row, Rows, is_integer, padded
+from warploom.storage.readers.tables.table import (
+    TOTALS_LABEL,
+    Row,
+    Rows,
+    is_integer,
+    is_totals,
+    padded,
+    skip_totals,
+)
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import to_numpy
 
@@ -48,7 +56,7 @@ class DelimitedTable:
         for found, block in split_blocks(blocks, self.dialect, ledger, shortcut):
             if isinstance(found, Records):
                 records = self._checked(self._without_padding(found), max(columns) + 1, block)
-                found = Rows([records.column(at) for at in columns], records.numbers)
+                found = self._without_totals(records, columns)
             yield found
 
     def _count_top(self) -> int:
@@ -92,6 +100,18 @@ class DelimitedTable:
             ledger.skip("header", int(again.sum()))
             records = records.where(~again)
         return records
+
+    def _without_totals(self, records: Records, columns: Sequence[int]) -> Rows:
+        cells = [records.column(at) for at in columns]
+        if all(lengths(column).all() for column in cells):
+            return Rows(cells, records.numbers)
+        keep = np.ones(len(records), bool)
+        for index in np.flatnonzero(matches(records.column(0), TOTALS_LABEL)).tolist():
+            if is_totals(row := records.row(index), columns):
+                skip_totals(self.reading.ledger, row[0])
+                keep[index] = False
+        records = records.where(keep)
+        return Rows([records.column(at) for at in columns], records.numbers)
 
     def _checked(self, records: Records, needed: int, block: Block) -> Records:
         ledger, width = self.reading.ledger, len(self.names)

@@ -16,7 +16,14 @@ from warploom.storage.readers.streams.compression import damaged
 from warploom.storage.readers.streams.lines import BLANKS
 from warploom.storage.readers.tables.cells import spelled
 from warploom.storage.readers.tables.headers import Cues, Placed, find_layout, named_header
-from warploom.storage.readers.tables.table import SAMPLE_ROWS, Row, Rows, padded
+from warploom.storage.readers.tables.table import (
+    SAMPLE_ROWS,
+    Row,
+    Rows,
+    is_totals,
+    padded,
+    skip_totals,
+)
 
 _BATCH_ROWS = 8192
 _SHEET_ROWS = 1 << 20  # Excel's own limit
@@ -38,21 +45,23 @@ class SheetTable:
         return [row.cells for row in self._first[self._layout.start :]]
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
-        titles, start, names = self._layout
+        titles, start, _ = self._layout
         self._ledger.skip("title", titles + (self._options.skip_lines or 0))
         self._ledger.skip("header", start - titles)
-        rows = self._data(islice(self._rows(self._sheet, self._ledger), start, None), names)
+        rows = self._data(islice(self._rows(self._sheet, self._ledger), start, None), columns)
         while batch := list(islice(rows, _BATCH_ROWS)):
             cells = [pa.array([row.cells[at] for row in batch], pa.string()) for at in columns]
             yield Rows(cells, np.array([row.first for row in batch]))
 
-    def _data(self, rows: Iterator[Placed], names: Row | None) -> Iterator[Placed]:
+    def _data(self, rows: Iterator[Placed], columns: Sequence[int]) -> Iterator[Placed]:
         for row in rows:
             cells = padded(row.cells[self._margin :], len(self.names))
-            if cells == names:
+            if cells == self._layout.names:
                 self._ledger.skip("header")
             elif cells[0].startswith("# ") and len(cells) > 1 and not any(cells[1:]):
                 self._ledger.skip("comment")
+            elif is_totals(cells, columns):
+                skip_totals(self._ledger, cells[0])
             else:
                 yield row._replace(cells=cells)
 

@@ -12,6 +12,7 @@ from warploom.storage.readers.ledger import Ledger, shown
 from warploom.values.arrays import HostArray
 
 SAMPLE_ROWS = 2000
+TOTALS_LABEL = r"^((Grand [Tt]|Subt|T)otals?|(GRAND )?TOTALS?|Summe|Gesamt):?$"
 
 Row = list[str]
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -70,6 +71,20 @@ def counts_rows(cells: Sequence[str]) -> bool:
     return any(all(c == str(n) for n, c in enumerate(cells, start)) for start in (0, 1))
 
 
+def is_totals(row: Row, wanted: Sequence[int]) -> bool:
+    """Whether a row sums up others: a label, then numbers, with a gap where data should be."""
+    return (
+        bool(re.match(TOTALS_LABEL, row[0]))
+        and all(re.fullmatch(r"[-+$€£%\d\s.,']*", cell) for cell in row[1:])
+        and not all(row[at] for at in wanted)
+    )
+
+
+def skip_totals(ledger: Ledger, label: str) -> None:
+    ledger.skip("totals")
+    ledger.warn(f"a row that starts with {shown(label)} was left out as totals.")
+
+
 def padded(row: Row, width: int) -> Row:
     return row[:width] + [""] * (width - len(row))
 
@@ -110,6 +125,8 @@ def named_column(table: Table, wanted: str, flag: str, ledger: Ledger) -> int:
 def listing(table: Table) -> str:
     if not table.names:
         return "It has no columns."
+    if table.names == [""]:
+        return "It has one column, which has no name."
     if not any(table.names):
         return f"Its columns have no names, and are numbered 1 to {len(table.names)}."
     return f"Its columns are {', '.join(shown(name) for name in table.names[:30])}."

@@ -366,3 +366,66 @@ def test_prose_that_says_from_and_to_is_no_header(write, separator, line):
     notes = ["a note from me to you" if n == line else "see you soon" for n in range(len(pairs))]
     rows = (separator.join((*pair, note)) + "\n" for pair, note in zip(pairs, notes, strict=True))
     assert graph_of(write("a.csv", "".join(rows))).rows == pairs
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("0,1\n5,7\n7,0\n", True),
+        ("0\t1\n5\t7\n7\t9\n", True),
+        ("0,1,2\n0,7,0.5\n7,9,1.5\n", True),
+        ("0,1\n0,2\n1,2\n", False),
+        ("0 1\n5 7\n7 9\n", False),
+    ],
+)
+def test_a_first_row_that_pandas_may_have_written_is_warned_of(text, warns, write, caplog):
+    path = write("a.csv", text)
+    assert len(graph_of(path, header=False).rows) == 3
+    assert "--header" not in caplog.text
+    assert len(graph_of(path).rows) == 3
+    assert ("--header" in caplog.text) == warns
+
+
+@pytest.mark.parametrize("count", [2, 3, 30])
+@pytest.mark.parametrize(
+    ("top", "template"),
+    [
+        (",0,1\n", "{n},{0},{1}"),
+        (",0,1,2\n", "{n},{0},{1},{w}"),
+        ("column_0,column_1,column_2\n", "{0},{1},{w}"),
+        ("_c0,_c1,_c2\n", "{0},{1},{w}"),
+    ],
+)
+def test_the_ends_are_the_first_two_of_columns_numbered_from_0(top, template, count, write):
+    rows = NUMBERS[:count]
+    assert graph_of(write("a.csv", top + lines(template, rows))).rows == rows
+
+
+def test_a_few_numbered_rows_are_told_by_their_ids_or_warned_of(write, caplog):
+    rows = [("10", "20"), ("20", "30"), ("30", "10")]
+    assert graph_of(write("a.csv", lines("{n},{0},{1}", rows))).rows == rows
+    assert graph_of(write("b.txt", "1 2 1\n2 3 1\n3 1 1\n")).rows[0] == ("1", "2")
+    assert "--source-column" not in caplog.text
+    assert graph_of(write("c.csv", "1,3,2\n2,2,1\n3,1,3\n")).rows[0] == ("1", "3")
+    assert "--source-column 2 --target-column 3" in caplog.text
+
+
+def test_a_path_whose_weights_count_up_is_not_taken_for_loops(write):
+    rows = [(str(v), str(v + 1)) for v in range(9)]
+    assert graph_of(write("a.txt", lines("{0} {1} {1}", rows))).rows == rows
+
+
+def test_a_row_of_totals_is_left_out_unless_it_is_an_edge(write):
+    read = graph_of(write("a.csv", CSV + "Total,Ann,1\nTotal,,31\n"))
+    assert (read.rows, read.report.skipped["totals"]) == ([*NAMES, ("Total", "Ann")], 1)
+
+
+def test_skipping_every_line_is_not_blamed_on_the_file(write):
+    with pytest.raises(InputError, match=r"empty below line 5.*--skip-lines"):
+        graph_of(write("a.txt", "1 2\n2 3\n"), skip_lines=5)
+
+
+@pytest.mark.parametrize("text", ["[]", '{"nodes": [], "links": []}'])
+def test_json_without_records_is_called_empty(text, write):
+    with pytest.raises(InputError, match="empty of records"):
+        graph_of(write("a.json", text))

@@ -303,3 +303,31 @@ def test_a_first_cell_of_megabytes_hides_no_column(write):
 def test_an_odd_first_line_is_a_document(first, write):
     path = write("a.txt", "\n".join([first, *TEXTS]).encode("cp1252"))
     assert text_of(path).column("text") == [first, *TEXTS]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_row_of_totals_is_no_document(name, write, caplog):
+    rows = [["id", "text", "likes"], [1, "Total", 3], [2, "", 4], ["Total", "", 7]]
+    path = write(name, "".join(",".join(map(str, row)) + "\n" for row in rows))
+    if name.endswith("xlsx"):
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    read = text_of(path)
+    assert read.records == [{"id": 1, "text": "Total"}, {"id": 2, "text": None}]
+    assert read.report.skipped == {"header": 1, "totals": 1}
+    assert "left out as totals" in caplog.text
+
+
+def test_kept_columns_of_one_name_are_all_kept(write):
+    path = write("a.csv", "id,text,tag,tag\n1,a b,x,y\n")
+    (record,) = text_of(path, keep_columns=[3, 4]).records
+    assert record == {"id": 1, "text": "a b", "tag": "x", "tag_kept": "y"}
+
+
+def test_a_vocabulary_is_found_by_a_path_that_goes_up_a_folder(write):
+    write("corpus.ldac.vocab", "ant\nbee\n")
+    write("corpus.ldac", "1 1:2\n")
+    folder = write("pipelines/nightly.toml", "").parent
+    assert text_of(folder / "../corpus.ldac").column("tokens") == [["bee", "bee"]]
