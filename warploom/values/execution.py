@@ -27,7 +27,6 @@ class KernelConfig:
 
     kernel: str
     block_size: int = 0
-    lanes: int = 0  # threads that share one list
     hubs: int = 0  # top vertices that are looked up in a bitmap
     core: int = 0  # top vertices whose triangles are counted as a bit matrix
     chunk: int = 0  # items that a block takes at a time
@@ -35,8 +34,8 @@ class KernelConfig:
 
     @property
     def name(self) -> str:
-        """A short spelling that is unique to the config, such as `pivot-b128-l8-c8192`."""
-        settings = zip("blhck", self._settings(), strict=True)
+        """A short spelling that is unique to the config, such as `pivot-b128-h65535-c32768`."""
+        settings = zip("bhck", self._settings(), strict=True)
         return "-".join([self.kernel, *(f"{key}{value}" for key, value in settings if value)])
 
     def summary(self) -> dict[str, Any]:
@@ -45,4 +44,4 @@ class KernelConfig:
         return {key: value for key, value in vars(self).items() if value or key in always}
 
     def _settings(self) -> tuple[int, ...]:
-        return self.block_size, self.lanes, self.hubs, self.core, self.chunk
+        return self.block_size, self.hubs, self.core, self.chunk
