@@ -29,7 +29,7 @@ SHIPPED = Path(__file__).parent / "weights"
 # Below these, a prediction takes longer than it can be expected to save (docs/tuning.md).
 FEWEST_EDGES = 30_000_000
 FEWEST_SAMPLES = 1_000_000_000  # tokens × iterations
-# Few timed corpora are larger than this, and there the rule has been as good or better.
+# Past this, the rule has been as good over a whole run.
 MOST_TOKENS = 50_000_000
 
 _BY_NAME = {config.name: config for config in CONFIGS}
