@@ -3,7 +3,7 @@
 projection  each worker's sweep timed alone on one GPU, plus transfers at the links' stated speeds
 limit       streamed from the host, under a memory limit
 workers     one GPU listed twice, then two Dask workers that share it
-gpus        the real thing: sampling on 2, 4... of the visible GPUs, if there are several
+gpus        the real thing: sampling on 1, 2, 4... of the visible GPUs
 
 Each run must give the assignments of a single GPU. With --out it writes lda-scale.md.
 """
@@ -71,9 +71,11 @@ def workers(options: argparse.Namespace) -> Iterator[list[object]]:
 
 
 def gpus(options: argparse.Namespace) -> Iterator[list[object]]:
-    for count in (2**n for n in range(1, cupy.cuda.runtime.getDeviceCount().bit_length())):
+    for count in (2**n for n in range(cupy.cuda.runtime.getDeviceCount().bit_length())):
         workload(options.corpus).fit(iterations=1, device=list(range(count)))  # compiles for each
-        yield compare(f"{count} GPUs", options.corpus, ITERATIONS, device=list(range(count)))
+        yield compare(
+            f"GPUs in use: {count}", options.corpus, ITERATIONS, device=list(range(count))
+        )
 
 
 class Recording:

@@ -11,7 +11,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -121,6 +121,26 @@ def using(device: Device) -> Iterator[ModuleType]:
             f"GPU {device.index} has no memory free.",
             hint="Stop other work on it (see `nvidia-smi`), or choose another with --device.",
         ) from None
+
+
+class InOrder:
+    """Runs the GPU work of each `with` block after the last one's, whatever their streams.
+
+    `device` must be current.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self._cuda = sys.modules["cupy"].cuda if device.kind == "cuda" else None
+        self._done = self._cuda and self._cuda.Event(disable_timing=True)
+
+    def __enter__(self) -> Self:
+        if self._cuda:
+            self._cuda.get_current_stream().wait_event(self._done)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._done:
+            self._done.record()
 
 
 def free_bytes(device: Device) -> int:

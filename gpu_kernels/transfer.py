@@ -30,18 +30,24 @@ def _is_pinned(array: HostArray) -> bool:
 
 
 def can_read(other: int) -> bool:
-    """Whether the current GPU's kernels may read arrays on GPU `other`; it asks that they may."""
+    """Whether the current GPU's kernels may read arrays on GPU `other`; it asks that they may.
+
+    The grant covers CuPy's default pool, but not every allocator.
+    """
     runtime = cupy.cuda.runtime
     if other == runtime.getDevice():
         return True
-    # The grant covers what cudaMalloc gave, which another allocator may not use.
-    if cupy.cuda.get_allocator() != cupy.get_default_memory_pool().malloc:
-        return False
     try:
         runtime.deviceEnablePeerAccess(other)
     except runtime.CUDARuntimeError as error:
         return bool(error.status == _GRANTED_ALREADY)
     return True
+
+
+def copy_over(source: Array, out: Array) -> None:
+    """Queue a copy from any GPU to the start of `out`. CuPy's own may raise without a grant."""
+    places = out.data.ptr, out.device.id, source.data.ptr, source.device.id
+    cupy.cuda.runtime.memcpyPeerAsync(*places, source.nbytes, cupy.cuda.get_current_stream().ptr)
 
 
 def upload(
@@ -114,11 +120,11 @@ def broadcast(array: Array, gpus: Sequence[int]) -> list[Array]:
     for gpu in gpus[len(copies) :]:
         source = copies[-1] if copies else array
         with cupy.cuda.Device(gpu):
+            can_read(source.device.id)  # if not, the pieces pass through the host
             copy, stream = cupy.empty_like(array), cupy.cuda.get_current_stream()
             for turn, place in enumerate(pieces):
                 stream.wait_event(arrived[turn])
-                part = source[place]
-                copy[place].data.copy_from_device_async(part.data, part.nbytes, stream)
+                copy_over(source[place], copy[place])
                 arrived[turn] = stream.record()
         copies.append(copy)
     if pieces:

@@ -44,6 +44,10 @@ class Changes(Protocol):
 class Exchange(Protocol):
     """Brings a team's tables up to date. Every worker takes a step before any takes the next."""
 
+    @property
+    def in_place(self) -> bool:
+        """Whether it reads its teammates' messages where they lie."""
+
     def split(self) -> Sequence[Changes]:
         """Hand over, and forget, the sampler's changes: a part for each worker to sum."""
 

@@ -33,6 +33,7 @@ class CpuExchange:
 
     def __init__(self, changes: HostArray, table: CpuTable, seat: Seat) -> None:
         self._changes, self._table, self._seat = changes, table, seat
+        self.in_place = not seat.remote
 
     def split(self) -> Sequence[Rows]:
         return [self._take(part) for part in range(self._seat.workers)]

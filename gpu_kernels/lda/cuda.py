@@ -33,7 +33,7 @@ class CudaSampler:
         self._roomy = shape.topics <= ROOMY_TOPICS
         self._program = sampling(shape.sampler, self._roomy, shape.entry_bytes)
         self._table = CudaTable(shape.vocabulary, shape.topics, shape.beta)
-        rows = seat.workers * blocks_for(shape.vocabulary, PHASES * seat.workers)
+        rows = seat.workers * max(1, blocks_for(shape.vocabulary, PHASES * seat.workers))
         self._changes = cupy.zeros((rows, shape.width), np.int32)
         self.exchange = CudaExchange(self._changes, self._table, seat) if seat.workers > 1 else None
         self._indexes = []

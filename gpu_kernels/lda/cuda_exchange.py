@@ -20,7 +20,7 @@ from warploom.gpu_kernels.launching import attribute, blocks_for, spare_some_l1
 from warploom.gpu_kernels.lda.configs import EXCHANGE
 from warploom.gpu_kernels.lda.cuda_table import CudaTable
 from warploom.gpu_kernels.lda.shapes import Seat
-from warploom.gpu_kernels.transfer import can_read
+from warploom.gpu_kernels.transfer import can_read, copy_over
 from warploom.values.arrays import Array, on_gpu
 
 # Warps on each multiprocessor: enough to keep its memory busy, and to leave room for other work.
@@ -62,14 +62,15 @@ class CudaExchange:
         self._sampled, self._packed, self._summed, self.applied = (
             cupy.cuda.Event(disable_timing=True) for _ in range(4)
         )
-        self._outbox = cupy.empty((workers + 1, rows * (2 + table.width)), np.int32)
+        with cupy.cuda.using_allocator(cupy.get_default_memory_pool().malloc):  # see `can_read`
+            self._outbox = cupy.empty((workers + 1, rows * (2 + table.width)), np.int32)
         self._used = cupy.empty(workers + 1, np.uint64)
         *self._parts, self._sum = (
             Message(self._outbox[i], 2 * rows, self._used[i : i + 1], ready)
             for i, ready in enumerate([self._packed] * workers + [self._summed])
         )
-        in_place = not seat.remote and all(can_read(device.index) for device in seat.team)
-        self._inbox = cupy.empty((0 if in_place else workers, self._outbox.shape[1]), np.int32)
+        self.in_place = not seat.remote and all(can_read(device.index) for device in seat.team)
+        self._inbox = cupy.empty((0 if self.in_place else workers, self._outbox.shape[1]), np.int32)
         self._senders = {step: cupy.empty(workers, np.uint64) for step in ("sum", "apply")}
         self._heard: dict[str, tuple[list[int], Sequence[Message]]] = {}
         self.nbytes = int(self._outbox.nbytes + self._inbox.nbytes)
@@ -86,7 +87,7 @@ class CudaExchange:
                 "pack_changes", 4, self._changes, *self._sizes, self._outbox, pitch, self._used
             )
             self._packed.record(stream)
-        return self._parts
+            return self._sendable(self._parts, 0)
 
     def reduce(self, parts: Sequence[Message]) -> Message:
         warps = 4 if self._table.width <= 2048 else 1
@@ -94,7 +95,7 @@ class CudaExchange:
             arguments = self._receive("sum", parts), *self._sizes, self._sum.cells, self._sum.used
             self._launch("sum_changes", warps, *arguments, rows_shared=warps)
             self._summed.record(stream)
-        return self._sum
+            return self._sendable([self._sum], -1)[0]
 
     def apply(self, phase: int, sums: Sequence[Message]) -> None:
         table = self._table
@@ -104,20 +105,26 @@ class CudaExchange:
             table.invert()
             self.applied.record(stream)
 
+    def _sendable(self, messages: Sequence[Message], first: int) -> Sequence[Message]:
+        """Messages from the outbox's `first` on. A copy needs their lengths, and so a wait."""
+        if self.in_place:
+            return messages
+        lengths = zip(messages, self._used.get()[first:].tolist(), strict=False)
+        return [Message(each.cells[: each.head + used], ready=each.ready) for each, used in lengths]
+
     def _receive(self, step: str, messages: Sequence[Message]) -> Array:
         """Queue the wait for each message, or its copy, and give their addresses on the device."""
-        if len(self._inbox):
-            places = list(self._inbox)
-            for place, message in zip(places, messages, strict=True):
-                cells = message.written()
-                if on_gpu(cells):
-                    place.data.copy_from_device_async(cells.data, cells.nbytes, self._stream)
-                elif len(cells):
-                    place[: len(cells)].set(cells, stream=self._stream)
-        else:
+        if self.in_place:
             places = [message.cells for message in messages]
             for message in messages:
                 self._stream.wait_event(message.ready)
+        else:
+            places = list(self._inbox)
+            for place, message in zip(places, messages, strict=True):
+                if on_gpu(cells := message.written()):
+                    copy_over(cells, place)
+                else:
+                    place[: len(cells)].set(cells, stream=self._stream)
         addresses = [place.data.ptr for place in places]
         if step not in self._heard or addresses != self._heard[step][0]:
             self._senders[step].set(np.array(addresses, np.uint64), stream=self._stream)

@@ -121,7 +121,7 @@ def test_workers_are_killed_one_by_one(whole, monkeypatch, caplog):
             hand_out(range(7), team, lambda _, w: w.run(die if w is doomed else pid_holder))
         )
         assert sorted(found) == list(range(7))
-        assert "Its block goes to another worker" in caplog.text
+        assert caplog.text.count("Its work goes to the others") == 1
 
         # While a job is planned, and while it is counted.
         pids = [worker.call(pid_holder)[0] for worker in team.workers()]

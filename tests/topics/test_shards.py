@@ -4,12 +4,14 @@ import os
 import pickle
 import re
 import signal
+import threading
 import time
 import tracemalloc
 from functools import partial
 
 import numpy as np
 import pytest
+from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -106,6 +108,16 @@ def test_gpus_that_cannot_read_each_other_copy_instead(gpu, workers, monkeypatch
     assert_same(copying, fit(corpus, gpu, **options))
 
 
+def test_a_team_keeps_its_order_under_the_callers_own_stream(gpu):
+    """The caller's thread then queues on one stream, and the team's other threads on another."""
+    import cupy
+
+    corpus, options = noise([150] * 2500, 2000), {"topics": 64, "iterations": 3}
+    with cupy.cuda.Stream(non_blocking=True):
+        model = fit(corpus, gpu, gpu, gpu, **options)
+    assert_same(model, fit(corpus, gpu, **options))
+
+
 @pytest.mark.parametrize("sampler", ["pooled", "full"])
 def test_the_least_limit_that_is_named_works(device, sampler):
     corpus = noise([0, 9000, *[150] * 2500], 2000)
@@ -169,6 +181,30 @@ def test_dask_workers_give_the_same_topics(client, device, lengths, sampler):
     model = training.train(corpus, LdaParams(**options), DaskTeam(client, device.kind))
     assert model.shards > 1
     assert_same(model, fit(corpus, device, **options))
+
+
+def test_workers_in_the_clients_own_process_serve_too():
+    corpus = noise([30] * 20, 37)
+    pages = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
+    with Client(n_workers=2, processes=False, set_as_default=False, **pages) as client:
+        model = training.train(corpus, LdaParams(iterations=3), DaskTeam(client, "cpu"))
+    assert model.shards == 2
+    assert_same(model, fit(corpus, CPU, iterations=3))
+
+
+def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
+    workers = DaskTeam(client, "cpu").workers()
+    silent = client.run(os.getpid)[workers[1].address]
+    interrupt = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    try:
+        with cluster_shards.Shards(workers, [str] * 3) as held:
+            os.kill(silent, signal.SIGSTOP)
+            interrupt.start()
+            with pytest.raises(KeyboardInterrupt):
+                held.call("upper")
+    finally:
+        os.kill(silent, signal.SIGCONT)
+    assert len(client.nthreads()) == 3  # so it was not the scheduler that gave up
 
 
 def test_workers_fetch_from_each_other_and_not_through_the_client(client):

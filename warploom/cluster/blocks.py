@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from warploom.cluster.workers import Team, Worker, WorkerLostError
+from warploom.cluster.workers import Team, Worker, WorkerLostError, interruptible
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -32,7 +32,10 @@ def hand_out(
     free = deque(workers * IN_HAND)
     running: dict[Future[Result], tuple[int, Worker]] = {}
     losses: Counter[int] = Counter()
-    with ThreadPoolExecutor(len(free), thread_name_prefix="warploom-block") as pool:
+    with (
+        ThreadPoolExecutor(len(free), thread_name_prefix="warploom-block") as pool,
+        interruptible(workers),
+    ):
         while waiting or running:
             while waiting and free:
                 index, worker = waiting.popleft(), free.popleft()
@@ -45,7 +48,8 @@ def hand_out(
                     losses[index] += 1
                     if losses[index] > _MOST_LOSSES:
                         raise
-                    log.warning("%s Its block goes to another worker.", error.message)
+                    if worker in workers:  # and not already gone with its other block
+                        log.warning("%s Its work goes to the others.", error.message)
                     waiting.appendleft(index)
                     workers = list(team.workers())  # it may have been replaced, too
                     busy = Counter(worker for _, worker in running.values())

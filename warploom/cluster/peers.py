@@ -27,13 +27,15 @@ async def _ask(process: DaskProcess, address: str, look_up: Callable[[], Any]) -
     if address == process.address:
         return look_up()
     try:
-        return await process.rpc(address).warploom_fetch(look_up=pickle.dumps(look_up))
+        answer = await process.rpc(address).warploom_fetch(look_up=pickle.dumps(look_up))
     except OSError:
         raise WorkerLostError(
             f"The Dask worker at {process.address} could not reach the one at {address}.",
             hint="If both are running, open their ports to each other.",
         ) from None
+    return answer["found"]
 
 
-def _answer(look_up: bytes) -> Any:
-    return to_serialize(pickle.loads(look_up)())
+def _answer(look_up: bytes) -> dict[str, Any]:
+    """Within one process, Dask unwraps what is marked for sending only inside a container."""
+    return {"found": to_serialize(pickle.loads(look_up)())}

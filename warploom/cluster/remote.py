@@ -25,13 +25,14 @@ from distributed import Client, KilledWorker
 from distributed import Worker as DaskProcess
 
 from warploom.cluster.peers import Wanted, fetch, serve
-from warploom.cluster.workers import Result, Source, Worker, WorkerLostError
+from warploom.cluster.workers import Result, Source, Worker, WorkerLostError, interruptible
 from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
 from warploom.values.execution import Device
 
 PATIENCE_SECONDS = 60.0  # how long a cluster may be without workers
 _WATCH_SECONDS = 0.5
+_HURRIED_SECONDS = 2.0
 _MOST_AT_ONCE = 64
 _LARGE_TASKS_ARE_MEANT = {"distributed.admin.large-graph-warning-threshold": "1TB"}
 _submitting = threading.Lock()  # Dask's settings are shared by all threads
@@ -47,6 +48,7 @@ class DaskTeam:
         self._request = request
         self._known: dict[str, DaskWorker] = {}
         self._lost: set[str] = set()  # the scheduler may take a moment to notice these
+        self._hurried = threading.Event()
         self._kind = ""
 
     def workers(self) -> Sequence[Worker]:
@@ -66,8 +68,12 @@ class DaskTeam:
 
     def _survey(self) -> list[Worker]:
         alive = sorted(_addresses(self._client) - self._lost)
-        strangers = [DaskWorker(self._client, a, self._lost) for a in alive if a not in self._known]
-        with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:  # each spends a while importing
+        strangers = [
+            DaskWorker(self._client, a, self._lost, self._hurried)
+            for a in alive
+            if a not in self._known
+        ]
+        with ThreadPoolExecutor(_MOST_AT_ONCE) as pool, interruptible(strangers):  # slow to import
             for worker, choices in zip(strangers, pool.map(self._meet, strangers), strict=True):
                 if choices:
                     self._admit(worker, choices)
@@ -111,7 +117,8 @@ class DaskWorker:
 
     client: Client
     address: str
-    lost: set[str]
+    lost: set[str]  # this and the next are the whole team's
+    hurried: threading.Event
     device: Device = field(default_factory=lambda: Device("cpu"))
     host: str = ""
     sharing: int = 1
@@ -142,6 +149,9 @@ class DaskWorker:
         wanted = {cast(DaskWorker, other).address: look_up for other, look_up in sources}
         return cast(Result, self._call(work, wanted))
 
+    def hurry(self) -> None:
+        self.hurried.set()
+
     def _call(self, work: Callable[..., object], wanted: Wanted | None) -> Any:
         parcel = _Parcel.of(work, self.device)
         with self._watched():
@@ -154,12 +164,15 @@ class DaskWorker:
 
         loop = cast(Any, self.client.loop).asyncio_loop
         outcome = asyncio.run_coroutine_threadsafe(in_loop(), loop)
+        began = time.monotonic()
         try:
             while not wait([outcome], _WATCH_SECONDS).done:
                 if self.address not in (alive := _addresses(self.client)):
                     raise ConnectionError
                 if gone := others - alive:
                     raise _lost(min(gone))
+                if self.hurried.is_set() and time.monotonic() > began + _HURRIED_SECONDS:
+                    raise _lost(self.address)
             return outcome.result()
         finally:
             outcome.cancel()

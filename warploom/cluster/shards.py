@@ -11,7 +11,8 @@ from functools import partial
 from typing import Any, Self
 from uuid import uuid4
 
-from warploom.cluster.workers import Worker, WorkerLostError
+from warploom.cluster.workers import Worker, WorkerLostError, interruptible
+from warploom.gpu_kernels.devices import InOrder
 from warploom.values.execution import Device
 
 IDLE_SECONDS = 1800.0  # after which a Dask worker takes the job's client for dead
@@ -20,6 +21,7 @@ IDLE_SECONDS = 1800.0  # after which a Dask worker takes the job's client for de
 @dataclass
 class _Held:
     thing: object
+    order: InOrder  # calls come on any thread
     idle_since: float  # infinity during a call
 
 
@@ -94,7 +96,8 @@ class Shards:
         if in_turn:
             return [step() for step in steps]
         others = [self._pool.submit(step) for step in steps[1:]]
-        return [steps[0](), *(other.result() for other in others)]
+        with interruptible([worker for worker, _ in self._places]):
+            return [steps[0](), *(other.result() for other in others)]
 
 
 def _patience(worker: Worker) -> float | None:
@@ -104,7 +107,8 @@ def _patience(worker: Worker) -> float | None:
 def _make(
     key: str, maker: Callable[[Device], object], patience: float | None, device: Device
 ) -> None:
-    _held[key] = _Held(maker(device), time.monotonic())
+    with InOrder(device) as order:
+        _held[key] = _Held(maker(device), order, time.monotonic())
     if patience:
         threading.Thread(target=_drop_when_idle, args=(key, patience), daemon=True).start()
 
@@ -119,7 +123,8 @@ def _call(key: str, method: str, arguments: tuple[Any, ...], device: Device) -> 
     held = _find(key)
     held.idle_since = math.inf
     try:
-        return getattr(held.thing, method)(*arguments)
+        with held.order:
+            return getattr(held.thing, method)(*arguments)
     finally:
         held.idle_since = time.monotonic()
 

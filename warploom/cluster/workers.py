@@ -46,6 +46,9 @@ class Worker(Protocol):
     ) -> Result:
         """As `call`, for work that first takes what the sources give, which it fetches itself."""
 
+    def hurry(self) -> None:
+        """The job is ending: from now on, soon give up waiting for a teammate that is silent."""
+
 
 Source = tuple[Worker, Callable[[], Any]]  # a teammate, and a quick look-up to run there
 
@@ -81,6 +84,9 @@ class LocalWorker:
     ) -> Result:
         return self.run(partial(work, [look_up() for _, look_up in sources]))
 
+    def hurry(self) -> None:
+        """A device of this process never falls silent."""
+
 
 class LocalTeam:
     """A worker for each device. One that is listed twice gets two."""
@@ -90,6 +96,17 @@ class LocalTeam:
 
     def workers(self) -> Sequence[Worker]:
         return self._workers
+
+
+@contextmanager
+def interruptible(workers: Sequence[Worker]) -> Iterator[None]:
+    """For a wait on threads that themselves wait for workers, and that Ctrl-C does not reach."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        for worker in workers:
+            worker.hurry()
+        raise
 
 
 @contextmanager

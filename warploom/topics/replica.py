@@ -59,7 +59,8 @@ class Replica:
 
     def only_queues(self) -> bool:
         """Whether the steps of a phase return at once, leaving their work to a GPU."""
-        return self._device.kind == "cuda" and not (self._streamed or self._brief.seat.remote)
+        exchange, resident = self.sampler.exchange, not self._streamed
+        return self._device.kind == "cuda" and resident and (not exchange or exchange.in_place)
 
     def advance(self, phase: int, key: int | None) -> None:
         """Sample a phase or, without a key, count the topics that it starts on.
