@@ -111,13 +111,18 @@ def inputs(walks: HostArray) -> tuple[HostArray, HostArray, HostArray]:
 
 def convolve(walks: HostArray, layers: Convolutions) -> HostArray:
     """In pieces too small for BLAS to wake its threads, or for malloc to map fresh pages."""
-    return np.concatenate([_convolve(piece, layers) for piece in np.split(walks, 4)])
+    pieces = zip(*(each.reshape(4, -1, *each.shape[1:]) for each in inputs(walks)), strict=True)
+    return np.concatenate([_convolve(*piece, layers) for piece in pieces])
 
 
-def _convolve(walks: HostArray, layers: Convolutions) -> HostArray:
-    columns, adjacency, exists = inputs(walks)
+def _convolve(
+    columns: HostArray, adjacency: HostArray, exists: HostArray, layers: Convolutions
+) -> HostArray:
     state = columns * layers.scale + layers.shift
+    zeros = np.zeros_like(state)  # NumPy's maximum is three times as slow against a scalar
     for own, mixed, bias in zip(layers.own, layers.mixed, layers.bias, strict=True):
-        summed = state.reshape(-1, WIDTH) @ own + (adjacency @ state).reshape(-1, WIDTH) @ mixed
-        state = np.maximum(summed + bias, 0).reshape(state.shape)
+        summed = state.reshape(-1, WIDTH) @ own
+        summed += (adjacency @ state).reshape(-1, WIDTH) @ mixed
+        summed += bias
+        np.maximum(summed.reshape(state.shape), zeros, out=state)
     return np.asarray((exists.swapaxes(1, 2) @ state)[:, 0])

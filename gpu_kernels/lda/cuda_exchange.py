@@ -10,7 +10,8 @@ applied, which waited for all to sum, and sums only after all have packed.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import cupy
@@ -73,6 +74,7 @@ class CudaExchange:
         self._inbox = cupy.empty((0 if self.in_place else workers, self._outbox.shape[1]), np.int32)
         self._senders = {step: cupy.empty(workers, np.uint64) for step in ("sum", "apply")}
         self._heard: dict[str, tuple[list[int], Sequence[Message]]] = {}
+        self._prepare_launches()
         self.nbytes = int(self._outbox.nbytes + self._inbox.nbytes)
         # The pool knows only the stream that an array was made on, and would hand these out early.
         weakref.finalize(self, self._stream.synchronize).atexit = False
@@ -82,18 +84,13 @@ class CudaExchange:
         with self._stream as stream:
             stream.wait_event(self._sampled)
             self._used.data.memset_async(0, self._used.nbytes, stream)
-            pitch = self._outbox.shape[1] // 2
-            self._launch(
-                "pack_changes", 4, self._changes, *self._sizes, self._outbox, pitch, self._used
-            )
+            self._pack()
             self._packed.record(stream)
             return self._sendable(self._parts, 0)
 
     def reduce(self, parts: Sequence[Message]) -> Message:
-        warps = 4 if self._table.width <= 2048 else 1
         with self._stream as stream:
-            arguments = self._receive("sum", parts), *self._sizes, self._sum.cells, self._sum.used
-            self._launch("sum_changes", warps, *arguments, rows_shared=warps)
+            self._add_up(self._receive("sum", parts), *self._sizes, self._sum.cells, self._sum.used)
             self._summed.record(stream)
             return self._sendable([self._sum], -1)[0]
 
@@ -101,7 +98,7 @@ class CudaExchange:
         table = self._table
         with self._stream as stream:
             arguments = self._receive("apply", sums), *self._sizes, phase, table.counts, table.sums
-            self._launch("apply_sums", 8, *arguments, rows_shared=1)
+            self._apply(*arguments)
             table.invert()
             self.applied.record(stream)
 
@@ -131,9 +128,20 @@ class CudaExchange:
         self._heard[step] = addresses, messages  # which must outlast the kernel that reads them
         return self._senders[step]
 
-    def _launch(self, kernel: str, warps: int, *arguments: object, rows_shared: int = 0) -> None:
+    def _prepare_launches(self) -> None:
+        """Done once, as one thread must keep up with all of a host's GPUs."""
         workers, rows, width = self._sizes
-        spare_some_l1(EXCHANGE.kernel(kernel))  # as the kernel beside it does
-        most = attribute("MultiProcessorCount") * blocks_for(WARPS[kernel], warps)
-        grid = min(blocks_for(workers * rows, warps), most)
-        EXCHANGE.launch(kernel, grid, 32 * warps, *arguments, shared=4 * width * rows_shared)
+
+        def launcher(kernel: str, warps: int, rows_shared: int) -> Callable[..., None]:
+            spare_some_l1(EXCHANGE.kernel(kernel))  # as the kernel beside it does
+            most = attribute("MultiProcessorCount") * blocks_for(WARPS[kernel], warps)
+            grid = min(blocks_for(workers * rows, warps), most)
+            return partial(
+                EXCHANGE.launch, kernel, grid, 32 * warps, shared=4 * width * rows_shared
+            )
+
+        outbox = self._outbox, self._outbox.shape[1] // 2, self._used
+        self._pack = partial(launcher("pack_changes", 4, 0), self._changes, *self._sizes, *outbox)
+        warps = 4 if width <= 2048 else 1
+        self._add_up = launcher("sum_changes", warps, warps)
+        self._apply = launcher("apply_sums", 8, 1)

@@ -195,7 +195,8 @@ def test_workers_in_the_clients_own_process_serve_too():
 def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
     workers = DaskTeam(client, "cpu").workers()
     silent = client.run(os.getpid)[workers[1].address]
-    interrupt = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    interrupt = threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
     try:
         with cluster_shards.Shards(workers, [str] * 3) as held:
             os.kill(silent, signal.SIGSTOP)
@@ -204,6 +205,7 @@ def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
                 held.call("upper")
     finally:
         os.kill(silent, signal.SIGCONT)
+        signal.signal(signal.SIGINT, usual)
     assert len(client.nthreads()) == 3  # so it was not the scheduler that gave up
 
 
