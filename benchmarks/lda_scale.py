@@ -96,14 +96,15 @@ class Recording:
                     self._messages.append((parts, copies(replicas.call("sum", 0))))
                     replicas.collect("sum", "apply", phase)
             self.shares = replicas.call("assignments")
-            self.host_seconds = statistics.median(self._queue_a_sweep(replicas) for _ in range(9))
+            self.host_seconds = statistics.median(self._queue_sweeps(replicas) for _ in range(5))
 
-    def _queue_a_sweep(self, replicas: Shards) -> float:
+    def _queue_sweeps(self, replicas: Shards) -> float:
+        """The host's seconds for each. As in training, several are queued between two waits."""
         replicas.call("wait")
         start = time.perf_counter()
-        for phase, key in STEPS[-PHASES:]:
+        for phase, key in STEPS[-PHASES * TIMED_SWEEPS :]:
             run_phase(replicas, phase, key, in_turn=True)
-        return time.perf_counter() - start
+        return (time.perf_counter() - start) / TIMED_SWEEPS
 
     def seconds(self, rank: int) -> float:
         """A sweep of one worker, which has the GPU to itself and gets the recorded messages."""

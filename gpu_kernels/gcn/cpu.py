@@ -112,11 +112,11 @@ def inputs(walks: HostArray) -> tuple[HostArray, HostArray, HostArray]:
 def convolve(walks: HostArray, layers: Convolutions) -> HostArray:
     """In pieces too small for BLAS to wake its threads, or for malloc to map fresh pages."""
     pieces = zip(*(each.reshape(4, -1, *each.shape[1:]) for each in inputs(walks)), strict=True)
-    return np.concatenate([_convolve(*piece, layers) for piece in pieces])
+    return np.concatenate([_convolve(layers, *piece) for piece in pieces])
 
 
 def _convolve(
-    columns: HostArray, adjacency: HostArray, exists: HostArray, layers: Convolutions
+    layers: Convolutions, columns: HostArray, adjacency: HostArray, exists: HostArray
 ) -> HostArray:
     state = columns * layers.scale + layers.shift
     zeros = np.zeros_like(state)  # NumPy's maximum is three times as slow against a scalar

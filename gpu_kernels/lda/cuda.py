@@ -41,7 +41,7 @@ class CudaSampler:
             self._indexes.append(build_index(shard, shape, config.chunk, key))
             if streamed:
                 park(self._indexes[-1])
-        self._lanes = Lanes(self._indexes, shape.entry_bytes, streamed)
+        self._lanes = Lanes(self._indexes, shape, streamed)
 
     @property
     def table(self) -> CudaTable:
@@ -60,7 +60,7 @@ class CudaSampler:
             for index in self._indexes:
                 for phase, arrays in enumerate(index.phases):
                     arrays["jobs"] = keep(deal_jobs(index, phase, self._shape, config.chunk))
-            self._lanes = Lanes(self._indexes, self._shape.entry_bytes, self._streamed)
+            self._lanes = Lanes(self._indexes, self._shape, self._streamed)
         self._config = config
 
     def tally(self, phase: int) -> None:

@@ -40,6 +40,11 @@ __device__ void for_each_token(const Document& document, const unsigned char* ph
   }
 }
 
+// What a sampler must know of a token's document: the share of it in a pool, or where its row is.
+__device__ inline unsigned context_of(const Document& document, int pooled) {
+  return pooled ? __float_as_uint(float(GROUP) / max(document.length, GROUP)) : group_start(document.start);
+}
+
 // Fills the slots and lists each word's tokens. Without `given` topics, a token gets the one that
 // its word, or else its slot, hashes to. `cursors` holds each word's first place in its phase.
 extern "C" __global__ void place(const Document* documents, const i64* order, int n, const int* words,
@@ -48,8 +53,7 @@ extern "C" __global__ void place(const Document* documents, const i64* order, in
   const i64 d = thread_index() / 32;
   if (d >= n) return;
   const Document document = documents[order ? order[d] : d];
-  const float sampled_share = float(GROUP) / max(document.length, GROUP);
-  const unsigned context = pooled ? __float_as_uint(sampled_share) : group_start(document.start);
+  const unsigned context = context_of(document, pooled);
   for_each_token(document, phases, [&](unsigned token, unsigned slot, bool odd) {
     slots[slot] = given ? given[token] : __umulhi(random_bits(key, by_word ? words[token] : slot).x, topics);
     (odd ? odds : evens)[atomicAdd(&cursors[words[token]], 1u)] = {slot, context};
@@ -75,6 +79,24 @@ extern "C" __global__ void start_topics(DOCUMENTS, Topic* slots, int width, unsi
     for (unsigned slot = document.start + team.rank; slot < end; slot += team.size)
       if (const u64 leader = leaders[__umulhi(random_bits(key, slot).x, choices)]) slots[slot] = Topic(leader);
   });
+}
+
+// A streamed shard sends only each token's slot, and these two make the rest of its word-first order.
+extern "C" __global__ void note_contexts(const Document* documents, int n, int pooled, unsigned* of_group) {
+  const i64 d = thread_index() / 32;
+  if (d >= n) return;
+  const Document document = documents[d];
+  for (unsigned group = document.start / GROUP + lane(); group * GROUP < document.start + document.length; group += 32)
+    of_group[group] = context_of(document, pooled);
+}
+
+// A thread per token.
+extern "C" __global__ void remake_tokens(const unsigned* places, unsigned n, const unsigned* of_group,
+                                         const Topic* slots, Token* tokens, Topic* topics) {
+  const i64 i = thread_index();
+  if (i >= n) return;
+  const unsigned slot = places[i];
+  tokens[i] = {slot, of_group[slot / GROUP]}, topics[i] = slots[slot];
 }
 
 extern "C" __global__ void read_topics(const Document* documents, int n, const unsigned char* phases,
