@@ -83,15 +83,15 @@ class Catalog:
 
     def highest_known(self) -> int:
         """The same, though the last records be lost, if a report, alias or label names them."""
-        named = [0]
-        for log in ("aliases", "labels"):
-            with suppress(DamageError):  # which whoever needs that log will report
-                records = self._log(log).values()
-                named += (record.get("highest", record["version"]) for record in records)
-        number = max(*named, self.highest())
+        number = max(self._highest_named(), self.highest())
         while self._backend.exists(page_key(self.name, number + 1)):
             number += 1
         return number
+
+    def lost_at_end(self) -> range:
+        """The numbers past the last record that are known to have been given out."""
+        known = self.highest_known()  # first, since a writer may commit meanwhile
+        return range(self.highest() + 1, known + 1)
 
     def entry(self, version: int) -> Entry:
         record = read_record(self._backend, self.key(version))
@@ -138,6 +138,8 @@ class Catalog:
 
     def add(self, record: dict[str, Any]) -> int:
         """Commit a version, and return its number."""
+        if self._highest_named() > (highest := self.highest()):  # an alias would pass to other data
+            raise damaged(self._backend, self.key(highest + 1), "is missing")
         version = self._append("versions", lambda: record)
         if version % _COPIED_EVERY == 0:
             with suppress(StoreError):  # the version is committed, and the copy only saves time
@@ -185,6 +187,15 @@ class Catalog:
         """The latest label that reaches this version, by topic id."""
         records = self._log("labels").values()
         return {r["topic"]: r["label"] or None for r in records if r["version"] <= version}
+
+    def _highest_named(self) -> int:
+        """The highest version that a promotion or a label knew of, or 0."""
+        named = [0]
+        for log in ("aliases", "labels"):
+            with suppress(DamageError):  # which whoever needs that log will report
+                records = self._log(log).values()
+                named += (record.get("highest", record["version"]) for record in records)
+        return max(named)
 
     def _copy_records(self) -> None:
         records = read_records(self._backend, [self.key(number) for number in self.numbers()])

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from warploom.errors import InputError, StoreError
 from warploom.storage import catalog
-from warploom.storage.backend import DamageError, Listed
+from warploom.storage.backend import DamageError, Listed, damaged
 from warploom.storage.catalog import CURRENT, Catalog
 from warploom.storage.disk import STAGING
 from warploom.storage.manifest import Manifest
@@ -84,6 +84,10 @@ class _Needs:
         needed = _pinned(self._store)
         for name in catalog.names(self._store.backend):
             history = self._store.catalog(name)
+            if lost := [
+                key for key in map(history.key, history.lost_at_end()) if key not in without
+            ]:
+                raise damaged(self._store.backend, lost[0], "is missing")
             entries = history.entries()
             warm = {history.aliases().get(CURRENT), *(entry.version for entry in entries[-1:])}
             for entry in entries:

@@ -165,10 +165,31 @@ def test_the_loss_of_the_newest_record_is_found_and_can_be_given_up(disk, witnes
     assert verify(disk).faults == [Fault(history.key(2), "missing", ["news@2"])]
     with pytest.raises(DamageError, match="gc --drop news@2"):
         disk.resolve("news@2")
+    before = everything(disk)
+    with pytest.raises(DamageError, match="gc --drop news@2"):
+        collect(disk, Retention())
+    assert everything(disk) == before
+    if witness != "report":
+        with pytest.raises(DamageError, match="gc --drop news@2"):
+            run(disk.location, 4)
 
     assert collect(disk, Retention(drop="news@2")).versions == ["news@2"]
     run(disk.location, 3)
     assert seeds(disk) == {1: 1, 3: 3}
+
+
+@pytest.mark.parametrize("ref", ["news@2", "news@production"])
+def test_a_lost_version_can_lose_its_alias_and_then_be_dropped(disk, cli, ref):
+    for seed in (1, 2):
+        run(disk.location, seed)
+    history, store = disk.catalog("news"), ("--store", disk.location)
+    history.promote(2, "production")
+    disk.backend.delete(history.key(2))
+    assert "promote --remove" in cli("gc", "--drop", "news@2", *store).err
+    assert "has no alias" in cli("promote", "news@1", "production", "--remove", *store).err
+    assert cli("promote", ref, "production", "--remove", *store).status == 0
+    assert cli("gc", "--drop", "news@2", *store).status == 0
+    assert (seeds(disk), verify(disk).faults) == ({1: 1}, [])
 
 
 def test_gc_drops_nothing_when_it_refuses_a_name(disk):

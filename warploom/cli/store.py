@@ -1,5 +1,6 @@
 """The commands that read versions and name them: versions, show, diff, promote, export, label."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from warploom.cli.results import print_version
 from warploom.errors import InputError
 from warploom.report import changes, wording
 from warploom.storage import catalog, folders
+from warploom.storage.backend import DamageError
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store
 
@@ -120,24 +122,39 @@ def promote(
         Take the alias away from the version, so that gc may remove it.
     """
     opened = Store.open(store)
-    manifest = _stored(opened, ref)
-    history = opened.catalog(manifest.name)
     alias = catalog.checked_name(alias, "alias")
-    previous = history.aliases().get(alias)
-    if remove and alias == catalog.CURRENT:
-        raise InputError("The alias 'current' cannot be removed.", "Promote another version to it.")
-    if remove and previous != manifest.version:
-        raise InputError(f"{manifest.ref} has no alias {alias!r}.", "`versions` lists them.")
-    version = None if remove else manifest.version
+    if remove:
+        (history, previous), version = _holder(opened, ref, alias), None
+    else:
+        manifest = _stored(opened, ref)
+        history, version = opened.catalog(manifest.name), manifest.version
+        previous = history.aliases().get(alias)
     history.promote(version, alias)
     if json:
-        result = {"name": manifest.name, "alias": alias, "version": version, "previous": previous}
+        result = {"name": history.name, "alias": alias, "version": version, "previous": previous}
         return print_json(result)
     now = "removed" if remove else f"now version {version}"
     was = f"; it was version {previous}" if previous not in (None, version) else ""
-    say(f"{manifest.name}@{alias} is {now}{was}.")
+    say(f"{history.name}@{alias} is {now}{was}.")
     if not (remove or manifest.passed):
         say(f"Mind that {manifest.ref} failed its gates.")
+
+
+def _holder(store: Store, ref: str, alias: str) -> tuple[catalog.Catalog, int | None]:
+    """The history and number of the version that is to lose an alias. It may be damaged."""
+    if alias == catalog.CURRENT:
+        raise InputError("The alias 'current' cannot be removed.", "Promote another version to it.")
+    name, _, which = ref.partition("@")
+    with suppress(DamageError):
+        manifest = _stored(store, ref)
+        name, which = manifest.name, str(manifest.version)
+    history = store.catalog(name)
+    number = history.promoted()[0].get(alias)
+    if number is None or which not in (alias, str(number)):
+        raise InputError(
+            f"{name}@{which or catalog.CURRENT} has no alias {alias!r}.", "`versions` lists them."
+        )
+    return history, number
 
 
 def export(ref: RefArgument, /, *, out: Path, store: StoreFlag = None, json: Json = False) -> None:

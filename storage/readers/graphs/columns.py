@@ -181,7 +181,7 @@ def _found_pair(table: Table, ledger: Ledger) -> tuple[int, int]:
         if ledger.format == "table":
             hint += " If there should be more, name the separator with --separator."
         raise ledger.error("an edge needs two columns of ids, and there are fewer", hint)
-    if pair := _named_pair(names, _PAIRS + _SERIAL):
+    if (pair := _named_pair(names, _PAIRS + _SERIAL)) and not _numbered_both_ways(table):
         return pair
     if plain_name(names[0]) == "id" and plain_name(names[1]) in ("label", "name"):
         hint = f"Give the table of edges. If this is it, choose two columns. {_FLAGS}"
@@ -221,6 +221,15 @@ def _found_pair(table: Table, ledger: Ledger) -> tuple[int, int]:
         "it is unclear which two columns are the ends of the edges",
         f"{listing(table)} {_FLAGS}" + f" {ADJACENCY_HINT}" * (not any(names)),
     )
+
+
+def _numbered_both_ways(table: Table) -> bool:
+    """Whether the names only number the columns, and the first column may number the rows."""
+    numbers = [re.sub(r"^\D*", "", name) for name in table.names]
+    if len(numbers) < 3 or not counts_rows(numbers):
+        return False
+    first = column_of(table.sample(), 0)
+    return len(first) >= _FEW_ROWS and counts_rows(first)
 
 
 def _by_content(cells: dict[int, list[str]]) -> tuple[int, int] | None:

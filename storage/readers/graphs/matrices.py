@@ -1,5 +1,6 @@
 """Graphs written as matrices: Matrix Market, and square tables such as Gephi's and pandas'."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -95,6 +96,11 @@ def is_square(table: Table) -> bool:
         return False
     # pandas labels an edge list of two or three rows just as it does a matrix: 0, 1, 2 both ways.
     if labelled and (size > 3 or not counts_rows(table.names[1:])):
+        return True
+    fractions = any(re.search(r"[.,]\d*[1-9]", cell) for row in values for cell in row[:2])
+    if labelled and (
+        fractions or (size == 3 and values == list(map(list, zip(*values, strict=False))))
+    ):
         return True
     binary = {cell for row in values for cell in row} <= {"0", "1", "0.0", "1.0"}
     return binary or all(not row[at].strip("0.e+") for at, row in enumerate(values))

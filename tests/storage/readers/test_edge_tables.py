@@ -401,6 +401,20 @@ def test_the_ends_are_the_first_two_of_columns_numbered_from_0(top, template, co
     assert graph_of(write("a.csv", top + lines(template, rows))).rows == rows
 
 
+@pytest.mark.parametrize(
+    "top", ["column_0,column_1,column_2", "column_1,column_2,column_3", "_c0,_c1,_c2"]
+)
+def test_row_numbers_are_no_end_under_names_that_only_number_the_columns(top, write):
+    rows = [(str(u), str(v)) for u in range(1, 10) for v in range(1, u)]
+    assert graph_of(write("a.csv", f"{top}\n" + lines("{n},{0},{1}", rows))).rows == rows
+
+
+@pytest.mark.parametrize("cells", [("1.0", "0.5", "0.3", "0.2"), ("9", "5", "3", "2")])
+def test_a_small_matrix_of_weights_from_pandas_is_no_edge_list(cells, write):
+    text = ",0,1,2\n0,{0},{1},{2}\n1,{1},{0},{3}\n2,{2},{3},{0}\n".format(*cells)
+    assert {end for row in graph_of(write("a.csv", text)).rows for end in row} == {"0", "1", "2"}
+
+
 def test_a_few_numbered_rows_are_told_by_their_ids_or_warned_of(write, caplog):
     rows = [("10", "20"), ("20", "30"), ("30", "10")]
     assert graph_of(write("a.csv", lines("{n},{0},{1}", rows))).rows == rows
