@@ -46,12 +46,15 @@ def spread(
         finally:
             waiting.clear()
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(threads or cores(), total) - 1)]
+    # A cancelled call stays in the pool's queue for a while, and must not keep the work's arrays.
+    lent, pool = [drain], _pool(os.getpid())
+    helpers = [pool.submit(lambda: lent[0]()) for _ in range(min(threads or cores(), total) - 1)]
     try:
         drain()
     finally:
         helpers = [helper for helper in helpers if not helper.cancel()]
         wait(helpers)
+        lent.clear()
     for helper in helpers:
         helper.result()
     if step:

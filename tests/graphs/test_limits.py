@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import tracemalloc
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pytest
 
 from benchmarks.workloads import graphs as workloads
 from tests.graphs.samples import band, bipartite, skewed, star
+from tests.memory import traced_peak
 from warploom import InputError, count_triangles
 from warploom.errors import DeviceError, WarploomError
 from warploom.gpu_kernels import devices
@@ -84,12 +84,7 @@ def test_the_least_limit_that_is_named_works_and_holds(device, shape):
     assert result.triangles == expected
     assert result.peak_bytes <= int(least) * MIB
     if device.kind == "cpu":  # whose figure is derived, so measure it
-        tracemalloc.start()
-        try:
-            count()
-            assert tracemalloc.get_traced_memory()[1] <= result.peak_bytes
-        finally:
-            tracemalloc.stop()
+        assert traced_peak(count) <= result.peak_bytes
 
 
 STREAMED = {

@@ -6,7 +6,6 @@ import re
 import signal
 import threading
 import time
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -15,6 +14,7 @@ from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.memory import traced_peak
 from tests.topics.corpora import assert_counted, fit, noise
 from warploom import InputError, progress
 from warploom.cluster import shards as cluster_shards
@@ -124,15 +124,12 @@ def test_the_least_limit_that_is_named_works(device, sampler):
     options = {"topics": 16, "iterations": 2, "sampler": sampler}
     limit = least_limit(corpus, device, **options)
     expected = fit(corpus, device, **options)
-    tracemalloc.start()
     model = fit(corpus, device, memory_limit=limit, **options)
-    traced = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
     assert_same(model, expected)
     assert expected.shards == 1 < model.shards
     assert 0 < model.peak_bytes <= limit < expected.peak_bytes + (2 << 20)
     if device.kind == "cpu":
-        assert traced <= limit
+        assert traced_peak(partial(fit, corpus, device, memory_limit=limit, **options)) <= limit
     with pytest.raises(InputError):
         fit(corpus, device, memory_limit=limit - (1 << 20), **options)
 
