@@ -225,7 +225,7 @@ def _found_pair(table: Table, ledger: Ledger) -> tuple[int, int]:
 
 def _numbered_both_ways(table: Table) -> bool:
     """Whether the names only number the columns, and the first column may number the rows."""
-    numbers = [re.sub(r"^\D*", "", name) for name in table.names]
+    numbers = [re.sub(r"^\D*", "", name) for name in table.names[:3]]
     if len(numbers) < 3 or not counts_rows(numbers):
         return False
     first = column_of(table.sample(), 0)

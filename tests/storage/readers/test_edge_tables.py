@@ -407,6 +407,7 @@ def test_the_ends_are_the_first_two_of_columns_numbered_from_0(top, template, co
 def test_row_numbers_are_no_end_under_names_that_only_number_the_columns(top, write):
     rows = [(str(u), str(v)) for u in range(1, 10) for v in range(1, u)]
     assert graph_of(write("a.csv", f"{top}\n" + lines("{n},{0},{1}", rows))).rows == rows
+    assert graph_of(write("b.csv", f"{top},\n" + lines("{n},{0},{1},", rows))).rows == rows
 
 
 @pytest.mark.parametrize("cells", [("1.0", "0.5", "0.3", "0.2"), ("9", "5", "3", "2")])
