@@ -99,17 +99,26 @@ def test_a_dict_of_columns_draws_a_warning(caplog):
     assert "is taken as one word" in caplog.text
 
 
-def test_count_matrices():
-    import torch
+COUNTS = np.array([[0, 2, 1], [0, 0, 0], [3, 0, 0]])
 
-    counts = np.array([[0, 2, 1], [0, 0, 0], [3, 0, 0]])
-    repeated = sparse.csr_matrix(([1, 1, 1, 3], [2, 1, 1, 0], [0, 3, 3, 4]))
-    tensors = torch.tensor(counts, dtype=torch.bfloat16), torch.tensor(counts).to_sparse()
-    for matrix in (counts, counts.astype("f2"), sparse.coo_array(counts), repeated, *tensors):
+
+def assert_read_as_counts(*matrices):
+    for matrix in matrices:
         corpus = corpus_from_counts(matrix)
         assert corpus.offsets.tolist() == [0, 3, 3, 6]
         assert (corpus.words.tolist(), corpus.vocabulary_size) == ([1, 1, 2, 0, 0, 0], 3)
-    assert warploom.fit_topics(counts, **QUICK).tokens == 6
+
+
+def test_count_matrices():
+    repeated = sparse.csr_matrix(([1, 1, 1, 3], [2, 1, 1, 0], [0, 3, 3, 4]))
+    assert_read_as_counts(COUNTS, COUNTS.astype("f2"), sparse.coo_array(COUNTS), repeated)
+    assert warploom.fit_topics(COUNTS, **QUICK).tokens == 6
+
+
+def test_count_tensors():
+    torch = pytest.importorskip("torch", reason="needs the [train] extra")
+    dense = torch.tensor(COUNTS, dtype=torch.bfloat16)
+    assert_read_as_counts(dense, torch.tensor(COUNTS).to_sparse())
 
 
 def test_arrays_on_the_device_are_taken_as_they_are(model, device):
