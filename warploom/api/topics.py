@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from warploom.api.documents import opened
 from warploom.api.keywords import takes
 from warploom.api.model import Topics, usable
-from warploom.autotune.choosing import choose_lda_config
+from warploom.autotune.choosing import choose_lda_config, named_lda_config
 from warploom.cluster.workers import home_device, open_team, split_workers
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
@@ -19,7 +19,6 @@ from warploom.progress import timed
 from warploom.topics import training
 from warploom.topics.choosing import choose_topics
 from warploom.values.corpus import Corpus
-from warploom.values.execution import Device
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -95,8 +94,7 @@ def find_topics(
     """`fit_topics`, for options that are checked already."""
     # A missing GPU, or a wrong name, is better refused before a long read.
     home_device(compute, client)
-    if config != "auto":
-        choose_lda_config(Corpus.from_tokens([0, 1], [0], 1), params, Device("cpu"), config)
+    named_lda_config(config)
     seconds = {"read": 0.0}
     with timed(seconds, "read"), opened(documents, reading) as read, timed(seconds, "build"):
         if not isinstance(read, Corpus):

@@ -63,7 +63,7 @@ def choose_lda_config(
     weights: Weights | None = None,
 ) -> KernelConfig:
     """The launch shape to sample `corpus` with. The rest is as for triangles."""
-    named = _named(how, {config.name: config for config in lda.CONFIGS})
+    named = named_lda_config(how)
     if device.kind == "cuda" and named:
         return named
     repays = corpus.tokens * params.iterations >= FEWEST_SAMPLES and corpus.tokens <= MOST_TOKENS
@@ -75,6 +75,11 @@ def choose_lda_config(
         if chosen := _favourite("lda", device, weights, sketch, legal):
             return chosen
     return replace(lda.default_config(params, device), chosen_by="rule")
+
+
+def named_lda_config(how: str) -> KernelConfig | None:
+    """The config that `how` names; None if it is a way of choosing. Anything else is refused."""
+    return _named(how, {config.name: config for config in lda.CONFIGS})
 
 
 def lda_choices(params: LdaParams) -> list[KernelConfig]:

@@ -123,6 +123,7 @@ def promote(
     """
     opened = Store.open(store)
     alias = catalog.checked_name(alias, "alias")
+    previous: int | None
     if remove:
         (history, previous), version = _holder(opened, ref, alias), None
     else:
@@ -140,7 +141,7 @@ def promote(
         say(f"Mind that {manifest.ref} failed its gates.")
 
 
-def _holder(store: Store, ref: str, alias: str) -> tuple[catalog.Catalog, int | None]:
+def _holder(store: Store, ref: str, alias: str) -> tuple[catalog.Catalog, int]:
     """The history and number of the version that is to lose an alias. It may be damaged."""
     if alias == catalog.CURRENT:
         raise InputError("The alias 'current' cannot be removed.", "Promote another version to it.")

@@ -94,16 +94,19 @@ def is_square(table: Table) -> bool:
         return False
     if not all(is_number(cell) or not cell for row in values for cell in row):
         return False
-    # pandas labels an edge list of two or three rows just as it does a matrix: 0, 1, 2 both ways.
-    if labelled and (size > 3 or not counts_rows(table.names[1:])):
-        return True
-    fractions = any(re.search(r"[.,]\d*[1-9]", cell) for row in values for cell in row[:2])
-    if labelled and (
-        fractions or (size == 3 and values == list(map(list, zip(*values, strict=False))))
-    ):
+    if labelled and not _may_be_pandas_edges(table.names[1:], values):
         return True
     binary = {cell for row in values for cell in row} <= {"0", "1", "0.0", "1.0"}
     return binary or all(not row[at].strip("0.e+") for at, row in enumerate(values))
+
+
+def _may_be_pandas_edges(names: Row, values: list[Row]) -> bool:
+    """pandas labels an edge list of two or three rows just as it does a matrix: 0, 1, 2."""
+    if len(names) > 3 or not counts_rows(names):
+        return False
+    fractions = any(re.search(r"[.,]\d*[1-9]", cell) for row in values for cell in row[:2])
+    symmetric = len(names) == 3 and values == list(map(list, zip(*values, strict=False)))
+    return not (fractions or symmetric)
 
 
 def read_square(table: Table, ledger: Ledger) -> Iterator[Ends]:

@@ -110,6 +110,8 @@ class DelimitedTable:
             if is_totals(row := records.row(index), columns):
                 skip_totals(self.reading.ledger, row[0])
                 keep[index] = False
+        if keep.all():
+            return Rows(cells, records.numbers)
         records = records.where(keep)
         return Rows([records.column(at) for at in columns], records.numbers)
 
