@@ -16,7 +16,7 @@ from warploom.api.pipeline_file import read_pipeline
 from warploom.api.topics import train_topics
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
-from warploom.storage.readers.text import read_documents
+from warploom.readers.text import read_documents
 from warploom.topics.arrays import build_corpus
 
 EXAMPLE = read_pipeline(Path(__file__).parents[1] / "deployments" / "pipeline.toml")

@@ -20,9 +20,9 @@ import numpy as np
 import polars as pl
 
 from warploom.params.inputs import EdgeInput
-from warploom.storage.readers.edges import ingest_edges
-from warploom.storage.readers.sources import find_sources
-from warploom.storage.readers.streams.reading import cores
+from warploom.readers.edges import ingest_edges
+from warploom.readers.sources import find_sources
+from warploom.readers.streams.reading import cores
 
 TARGET_LINES_PER_SECOND = 12e6
 TARGET_OVER_POLARS = 1.3

@@ -30,7 +30,7 @@ from warploom.gpu_kernels.devices import choose_devices, probe
 from warploom.gpu_kernels.threads import cores
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
-from warploom.storage.readers.text import read_documents
+from warploom.readers.text import read_documents
 from warploom.topics.arrays import build_corpus
 from warploom.values.corpus import Corpus
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from warploom.params.inputs import EdgeInput, FileInput, TextInput
 from warploom.progress import advance, timed
-from warploom.storage.readers import edges, text
-from warploom.storage.readers.files import Kind
-from warploom.storage.readers.sources import Source, SourceError, find_sources
+from warploom.readers import edges, text
+from warploom.readers.files import Kind
+from warploom.readers.rows import EDGES_REVISION, TEXT_REVISION
+from warploom.readers.sources import Source, SourceError, find_sources
 from warploom.storage.store import Made, Store
 from warploom.tasks.run import Run
 from warploom.tasks.step import step
@@ -28,13 +29,13 @@ Reader = Callable[[Source, Any, Path], IngestReport]
 @step
 def ingest_text(run: Run, files: TextInput) -> Ref:
     """Store each source's documents."""
-    return _ingest(run, "text", files, partial(text.ingest_text, said=set()), text.REVISION)
+    return _ingest(run, "text", files, partial(text.ingest_text, said=set()), TEXT_REVISION)
 
 
 @step
 def ingest_edges(run: Run, files: EdgeInput) -> Ref:
     """Store each source's edge rows."""
-    return _ingest(run, "edges", files, partial(edges.ingest_edges, said=set()), edges.REVISION)
+    return _ingest(run, "edges", files, partial(edges.ingest_edges, said=set()), EDGES_REVISION)
 
 
 def stored_documents(run: Run, rows: Ref) -> Documents:

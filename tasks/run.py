@@ -8,9 +8,9 @@ from warploom.api.pipeline_file import refuse_secrets
 from warploom.cluster.workers import home_device
 from warploom.params.pipeline import Pipeline
 from warploom.progress import timed
+from warploom.readers.sources import Source
 from warploom.storage.catalog import checked_name
 from warploom.storage.manifest import Manifest
-from warploom.storage.readers.sources import Source
 from warploom.storage.store import Made, Store, fingerprint
 from warploom.values.refs import Ref
 

@@ -15,8 +15,8 @@ from prefect.context import TaskRunContext
 
 from warploom.cluster.workers import WorkerLostError
 from warploom.progress import advance
+from warploom.readers.sources import SourceError
 from warploom.storage.backend import UnreachableError
-from warploom.storage.readers.sources import SourceError
 
 log = logging.getLogger(__name__)
 

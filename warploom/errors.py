@@ -21,6 +21,14 @@ class InputError(WarploomError, ValueError):
     exit_status = 2
 
 
+class ContentError(InputError):
+    """What a file holds is wrong. The message may quote it, but `place` is only where it is."""
+
+    def __init__(self, message: str, hint: str = "", place: str = "") -> None:
+        super().__init__(message, hint)
+        self.place = place
+
+
 class DeviceError(WarploomError):
     """The device that was asked for cannot be used."""
 

@@ -15,8 +15,8 @@ from scipy import sparse
 import warploom
 from tests.topics.texts import about, corpus_of, subject_of
 from warploom.api import inferring
-from warploom.api.documents import corpus_from_counts
 from warploom.gpu_kernels.devices import using
+from warploom.readers.objects.documents import corpus_from_counts
 
 TEXTS = about("farm", "sky", "music")
 QUICK = {"topics": 3, "iterations": 40, "device": "cpu"}

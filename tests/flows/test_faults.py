@@ -18,9 +18,9 @@ from tests import s3
 from tests.s3 import moto  # noqa: F401
 from warploom.api import gates
 from warploom.cli import execute
+from warploom.readers import edges
 from warploom.storage.backend import UnreachableError
 from warploom.storage.checkpoints import StoredCheckpoints
-from warploom.storage.readers import edges
 from warploom.storage.store import Store
 from warploom.tasks import step
 from warploom.topics import sweeps

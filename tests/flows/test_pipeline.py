@@ -12,7 +12,7 @@ from tests.flows.helpers import eventually, named
 from warploom.autotune.choosing import weights_for
 from warploom.params.gates import check_metric
 from warploom.progress import advance
-from warploom.storage.readers import text
+from warploom.readers import text
 from warploom.storage.store import Store
 from warploom.values.nested import flattened
 

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from warploom.api.documents import corpus_from_counts, on_host
 from warploom.api.keywords import naming
 from warploom.api.model import usable
 from warploom.api.topics import train_topics
@@ -19,6 +18,7 @@ from warploom.gpu_kernels.devices import choose_devices
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.readers.objects.documents import corpus_from_counts, on_host
 from warploom.topics.inference import Inferrer
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus

@@ -16,13 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from warploom.api.documents import opened
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
 from warploom.progress import advance
+from warploom.readers.objects.documents import opened
 from warploom.storage.disk import explain
 from warploom.storage.folders import TOPIC_TABLES, check_out, is_folder
 from warploom.topics.inference import Inferrer

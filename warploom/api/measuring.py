@@ -130,7 +130,7 @@ def _files(
         return
     if "-" in files.paths:
         raise InputError("Standard input cannot be measured.", "Save it as a file first.")
-    from warploom.storage.readers.sources import find_sources
+    from warploom.readers.sources import find_sources
 
     taken = set()
     for file in (file for source in find_sources(files.paths, kind) for file in source.files):
@@ -166,14 +166,14 @@ def _read_manifest(path: Path) -> dict[str, _Entry]:
 
 
 def _read_graph(file: Any, _xp: ModuleType) -> Edges:
-    from warploom.storage.readers.edges import read_edges
+    from warploom.readers.edges import read_edges
 
     return read_edges(file)[0]
 
 
 def _read_corpus(file: Any, _xp: ModuleType) -> Corpus:
     from warploom.params.text import TokenParams
-    from warploom.storage.readers.text import read_documents
+    from warploom.readers.text import read_documents
     from warploom.topics.arrays import build_corpus
 
     with read_documents(file) as (documents, _):

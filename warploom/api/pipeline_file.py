@@ -16,9 +16,9 @@ from warploom.params.inputs import EdgeInput, TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.pipeline import Pipeline, ScheduledPipeline
 from warploom.params.text import TokenParams
+from warploom.readers.files import Kind
+from warploom.readers.sources import find_sources
 from warploom.storage.catalog import checked_name, name_from
-from warploom.storage.readers.files import Kind
-from warploom.storage.readers.sources import find_sources
 from warploom.storage.secrets import without_secrets
 
 _INPUTS: tuple[Kind, ...] = ("text", "edges")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from warploom.api.documents import opened
 from warploom.api.keywords import takes
 from warploom.api.model import Topics, usable
 from warploom.autotune.choosing import choose_lda_config, named_lda_config
@@ -16,6 +15,7 @@ from warploom.params.inputs import TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
 from warploom.progress import timed
+from warploom.readers.objects.documents import opened
 from warploom.topics import training
 from warploom.topics.choosing import choose_topics
 from warploom.values.corpus import Corpus

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from warploom.api.edge_inputs import as_edges
 from warploom.api.keywords import takes
 from warploom.autotune.choosing import choose_triangle_config
 from warploom.cluster.workers import home_device, open_team, split_workers
@@ -18,6 +17,7 @@ from warploom.graphs.vertices import GraphFigures
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import EdgeInput
 from warploom.progress import timed
+from warploom.readers.objects.edges import as_edges
 from warploom.values.arrays import Array, on_gpu
 from warploom.values.execution import Device, KernelConfig
 from warploom.values.graph import Edges, Graph

@@ -51,8 +51,8 @@ def _gpus() -> Iterator[Finding]:
 
 
 def _count_a_triangle(gpu: int) -> int:
-    from warploom.api.edge_inputs import as_edges
     from warploom.api.triangles import count_edges
+    from warploom.readers.objects.edges import as_edges
 
     triangle = as_edges([(0, 1), (1, 2), (2, 0)], {})
     return count_edges(lambda: triangle, ComputeParams(device=(gpu,))).triangles

@@ -36,7 +36,7 @@ def triangles(
         check_out(out, TRIANGLE_TABLES)
 
     from warploom.api.triangles import count_edges
-    from warploom.storage.readers.edges import read_edges
+    from warploom.readers.edges import read_edges
 
     result = count_edges(lambda: read_edges(options)[0], where, config, per_vertex=out is not None)
     written = [] if out is None else write_folder(out, triangles=result)

@@ -149,7 +149,7 @@ def predict(
     from warploom.api import tuning
     from warploom.autotune.network import Weights
     from warploom.gpu_kernels.devices import choose_devices
-    from warploom.storage.readers.edges import read_edges
+    from warploom.readers.edges import read_edges
 
     where = choose_devices(ComputeFlags(device).params().device)[0]
     given = Weights.load(weights) if weights else None

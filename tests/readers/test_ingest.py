@@ -1,0 +1,88 @@
+"""Ingesting each source to Parquet and loading them gives what reading at once does."""
+
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.readers.reading import graph_of, plain_graph, plain_text, text_of
+from warploom.params.inputs import EdgeInput, TextInput
+from warploom.readers import text
+from warploom.readers.edges import ingest_edges, load_edges, read_edges
+from warploom.readers.sources import find_sources
+
+
+def ingested(paths, kind, options):
+    ingest = ingest_edges if kind == "edges" else text.ingest_text
+    outs = [path.with_suffix(".out") for path in paths]
+    sources = find_sources(paths, kind)
+    return outs, [ingest(source, options, out) for source, out in zip(sources, outs, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("contents", "vertices"),
+    [
+        (["1 2\n", f"2 {2**40}\n"], {"1", "2", str(2**40)}),
+        (["1 2\n", "from,to\n2,x\n02,1.0\n"], {"1", "2", "x", "02"}),
+        (["p edge 3 1\ne 1 2\n", "from,to\n", "2 5\n"], {"1", "2", "3", "5"}),
+        (["p edge 2 0\n"], {"1", "2"}),
+        (["1 2\n" * 3000 + "2 x\n" + "1 3\n" * 300], {"1", "2", "3", "x"}),
+    ],
+)
+def test_edges_of_several_files_share_their_vertices(contents, vertices, write, as_if_large):
+    paths = [write(f"{at}.txt", content) for at, content in enumerate(contents)]
+    outs, reports = ingested(paths, "edges", EdgeInput())
+    assert plain_graph(load_edges(outs), reports) == graph_of(*paths)
+    assert graph_of(*paths).vertices == vertices
+
+
+def test_integer_ids_need_no_names_and_no_more_than_32_bits(write):
+    edges, _ = read_edges(EdgeInput(paths=write("a.txt", "1 2000000000\n")))
+    assert (edges.names, edges.src.dtype, edges.dst.flags.writeable) == (None, "int32", True)
+
+
+@pytest.mark.parametrize(
+    ("contents", "ids"),
+    [
+        (["id,text\n1,a\n", "id,text\n", "id,text\n2.0,b\n"], [1, 2]),
+        (["id,text\n1,a\n", "id,text\nx,b\n,c\n"], ["1", "x", "1.csv:3"]),
+        (["1 0:2\n", "1 3:1\n"], ["0.csv:1", "1.csv:1"]),
+    ],
+)
+def test_documents_of_several_files_have_one_type_of_id(contents, ids, write):
+    paths = [write(f"{at}.csv", content) for at, content in enumerate(contents)]
+    outs, reports = ingested(paths, "text", TextInput())
+    assert plain_text(text.load_documents(outs), reports) == text_of(*paths)
+    assert text_of(*paths).column("id") == ids
+
+
+def test_a_kept_column_of_two_types_becomes_text(write, tmp_path):
+    pq.write_table(pa.table({"text": ["a"], "year": [2024]}), tmp_path / "a.parquet")
+    paths = [tmp_path / "a.parquet", write("b.csv", "text,year\nb,soon\n")]
+    outs, _ = ingested(paths, "text", TextInput(keep_columns="year"))
+    assert plain_text(text.load_documents(outs)).column("year") == ["2024", "soon"]
+
+
+def test_repeated_ids_keep_their_rows_with_a_warning(write, caplog):
+    assert text_of(write("a.csv", "id,text\n1,a\n2,b\n2,c\n")).column("id") == [1, 2, 2]
+    assert "such as '2'" in caplog.text
+
+
+def test_documents_beyond_the_memory_allowance_wait_on_disk(write, monkeypatch):
+    monkeypatch.setattr(text, "_HELD_BYTES", 50)
+    paths = [write(f"{n}.txt", f"text {n}\n") for n in range(5)]
+    assert text_of(*paths).column("text") == [f"text {n}" for n in range(5)]
+
+
+def test_small_edge_files_need_no_heavy_import(write, tmp_path):
+    pq.write_table(pa.table({"a": [1], "b": [2]}), tmp_path / "c.parquet")
+    paths = [write("a.txt", "# x\n1 2\n"), write("b.csv", "from,to\na,b\n"), tmp_path / "c.parquet"]
+    program = (
+        "import sys; from warploom.params.inputs import EdgeInput;"
+        "from warploom.readers.edges import read_edges;"
+        "read_edges(EdgeInput(paths=sys.argv[1:]));"
+        "print({'pandas', 'polars', 'numba', 'openpyxl', 'obstore'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, *paths], text=True) == "set()\n"

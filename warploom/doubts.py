@@ -1,0 +1,28 @@
+"""Warnings about a user's inputs. They are logged, and a run keeps them with its version."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+log = logging.getLogger(__name__)
+
+_collected: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
+
+
+def doubt(sentence: str) -> None:
+    """Warn that an input may not be what the user thinks. Call it on the step's own thread."""
+    log.warning("%s", sentence)
+    if (collected := _collected.get()) is not None:
+        collected.append(sentence)
+
+
+@contextmanager
+def collecting() -> Iterator[list[str]]:
+    """Gives the list to which the doubts inside the block are added."""
+    collected: list[str] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)

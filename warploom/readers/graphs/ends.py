@@ -1,0 +1,118 @@
+"""The batch that every graph format yields, and the checks on the ids in it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from warploom.params.inputs import EdgeInput
+from warploom.readers.ledger import Ledger
+from warploom.readers.streams.lines import lengths, matches, trimmed, whole_numbers
+from warploom.readers.streams.reading import Reading
+from warploom.readers.tables.cells import as_text, decoded
+from warploom.readers.tables.dialects import FAILED_FORMULA
+from warploom.readers.tables.table import Rows
+from warploom.values.arrays import HostArray
+from warploom.values.arrow import from_numpy, to_numpy
+
+# A spreadsheet's or a float's rendering of a long id.
+_ROUNDED = r"^-?\d(([.,]\d{1,9})?E\+(1[1-9]|[2-9]\d)|(\.\d+)?e\+(1[6-9]|[2-9]\d))$"
+_MISSING = "expected two vertex ids", "Fill in the missing one."
+_LOST_DIGITS = (
+    "expected whole ids, not floating-point numbers that have lost digits",
+    "Export the ids as text or as integers.",
+)
+_BATCH = 1 << 20
+
+
+class Ends(NamedTuple):
+    """Edges, as integers or text. A row whose `dst` is null declares a vertex."""
+
+    src: pa.Array
+    dst: pa.Array
+
+    @classmethod
+    def vertices(cls, ids: pa.Array) -> "Ends":
+        return cls(ids, pa.nulls(len(ids), ids.type))
+
+
+def checked_ends(rows: Rows, ledger: Ledger) -> Ends:
+    """Two columns of any type as ids, less the rows in which an id is missing or was mangled."""
+    src, dst = map(_as_ids, rows.columns)
+    bad = np.zeros(len(src), bool)
+    for ids, column in zip((src, dst), rows.columns, strict=True):
+        for mask, problem, hint in _faults(ids, column):
+            for at in np.flatnonzero(mask & ~bad):
+                found = ", ".join(str(end[at]) if end[at].is_valid else "" for end in (src, dst))
+                ledger.bad(rows.places[at], problem, found, hint)
+            bad |= mask
+    if bad.any():
+        src, dst = src.filter(from_numpy(~bad)), dst.filter(from_numpy(~bad))
+    return Ends(src, dst)
+
+
+def _as_ids(column: pa.Array) -> pa.Array:
+    column = decoded(column)
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        try:
+            return column.cast(pa.int64())  # refuses whatever it would have to round
+        except pa.ArrowInvalid:
+            pass
+    return trimmed(as_text(column))
+
+
+def _faults(ids: pa.Array, column: pa.Array) -> Iterator[tuple[HostArray, str, str]]:
+    if pa.types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False)
+        yield np.abs(values) >= 2 / np.finfo(values.dtype).eps, *_LOST_DIGITS
+    if pa.types.is_integer(ids.type):
+        if ids.null_count:
+            yield to_numpy(ids.is_null()), *_MISSING
+        return
+    yield lengths(ids) == 0, *_MISSING
+    data = (ids.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    if b"\n" in data:
+        yield matches(ids, "\n"), "expected no line break in an id", "Look for a stray quote."
+    if b"+" in data:
+        yield matches(ids, _ROUNDED), *_LOST_DIGITS
+    if b"#" in data:
+        yield matches(ids, FAILED_FORMULA + "$"), "expected ids, not a spreadsheet's error", ""
+
+
+class Numbered:
+    """The vertices of a format that declares how many there are, and numbers them from 1."""
+
+    def __init__(self, reading: Reading[EdgeInput], count: int, line: int) -> None:
+        reading.check_declared(count, "vertices", line)
+        self.count = count
+        self._ledger = reading.ledger
+        self._used = np.zeros(count + 1, bool)
+
+    def valid(self, ids: HostArray, cells: pa.Array, places: HostArray) -> HostArray:
+        """Which of these are vertices. The ledger hears once of each line with one that is not."""
+        valid = (ids >= 1) & (ids <= self.count)
+        wrong = np.flatnonzero(~valid)
+        for at in wrong[np.unique(places[wrong], return_index=True)[1]]:
+            problem = f"expected a vertex number from 1 to {self.count}"
+            self._ledger.bad(places[at], problem, cells[at].as_py(), "Check the declared size.")
+        return ~np.isin(places, places[wrong]) if len(wrong) else valid
+
+    def edges(self, rows: Rows) -> Ends:
+        """The rows of two columns that name two vertices."""
+        src, dst = map(whole_numbers, rows.columns)
+        keep = self.valid(src, rows.columns[0], rows.places)
+        keep &= self.valid(np.where(keep, dst, 1), rows.columns[1], rows.places)
+        return Ends(self.use(src[keep]), self.use(dst[keep]))
+
+    def use(self, ids: HostArray) -> pa.Array:
+        self._used[ids] = True
+        return from_numpy(ids)
+
+    def unused(self) -> Iterator[HostArray]:
+        for start in range(1, self.count + 1, _BATCH):
+            if len(ids := np.flatnonzero(~self._used[start : start + _BATCH]) + start):
+                yield ids
+
+    def isolated(self) -> Iterator[Ends]:
+        return (Ends.vertices(from_numpy(ids)) for ids in self.unused())

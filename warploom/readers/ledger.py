@@ -1,0 +1,101 @@
+"""The account of one source: what was read, what was skipped and why, and what was guessed."""
+
+import json
+import logging
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import IO
+
+from warploom.doubts import doubt
+from warploom.errors import ContentError
+from warploom.params.inputs import FileInput
+from warploom.values.inputs import IngestReport
+
+_log = logging.getLogger(__name__)
+_SHOWN = 80  # characters of a line in a message
+_KEPT = 10_000  # characters of a skipped line in the file of bad lines
+
+
+def shown(text: object) -> str:
+    """A user's text as it is quoted in a message."""
+    text = str(text)
+    return repr(text if len(text) <= _SHOWN else text[:_SHOWN] + "...")
+
+
+class Ledger:
+    """Readers tell it about every row that they do not hand on, and it words their errors."""
+
+    def __init__(
+        self,
+        source: str,
+        options: FileInput,
+        bad_lines: Path | None = None,
+        said: set[str] | None = None,
+    ) -> None:
+        self.source = source
+        self.file = source  # the one being read, where the source holds several
+        self.unit = "line"  # what its places are called
+        self.format = ""
+        self.rows = 0
+        self.skipped: Counter[str] = Counter()
+        self.columns: dict[str, str] = {}
+        self._skips_bad = options.bad_lines == "skip"
+        self._bad_path, self._own_path = bad_lines, bad_lines is None
+        self._bad_file: IO[str] | None = None
+        self._said = set() if said is None else said  # shared, so that 100 like files say it once
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.skipped[reason] += int(count)
+
+    def note(self, message: str) -> None:
+        """Say, once, what was decided about a file."""
+        if message not in self._said:
+            self._said.add(message)
+            _log.info("%s: %s", self.file, message)
+
+    def warn(self, message: str) -> None:
+        """Say what was decided about a file on evidence that may mislead."""
+        if (warning := f"{self.file}: {message}") not in self._said:
+            self._said.add(warning)
+            doubt(warning)
+
+    def error(self, problem: str, hint: str = "", at: int | None = None) -> ContentError:
+        place = self.file if at is None else f"{self.file}, {self.unit} {at}"
+        return ContentError(f"{place}: {problem}.", hint, place)
+
+    def bad(self, at: int | None, problem: str, found: object, hint: str = "") -> None:
+        """Stop at a row that cannot be read, or count and keep it if the user asked for that."""
+        if not self._skips_bad:
+            cure = f"{hint or 'Mend it.'} To count and skip such rows, add --bad-lines skip."
+            raise self.error(f"{problem}, found {shown(found)}", cure, at)
+        self.skip("bad")
+        entry = {
+            "file": self.file,
+            "place": None if at is None else int(at),
+            "problem": problem,
+            "found": str(found)[:_KEPT],
+        }
+        print(json.dumps(entry), file=self._bad_file or self._open_bad_file())
+
+    def close(self) -> None:
+        if self._bad_file:
+            self._bad_file.close()
+
+    def report(self) -> IngestReport:
+        """Close the account."""
+        self.close()
+        kept = str(self._bad_path) if self._bad_file else None
+        if kept:  # a caller that chose the place will move the file, and say where to
+            where = f" They are in {kept}" if self._own_path else ""
+            doubt(f"{self.source}: bad rows skipped: {self.skipped['bad']}.{where}")
+        return IngestReport(
+            self.source, self.format, self.rows, dict(self.skipped), self.columns, kept
+        )
+
+    def _open_bad_file(self) -> IO[str]:
+        if self._bad_path is None:
+            self._bad_path = Path(tempfile.mkdtemp(prefix="warploom-"), "bad-lines.jsonl")
+        self._bad_file = self._bad_path.open("w", encoding="utf-8")
+        return self._bad_file

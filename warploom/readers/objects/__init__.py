@@ -1,0 +1,1 @@
+"""What Python callers hold, from lists to data frames, as rows."""

@@ -1,0 +1,278 @@
+"""Finds the files behind paths, folders, globs, s3:// addresses and standard input."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from warploom.errors import InputError, WarploomError
+from warploom.params.inputs import FileInput
+from warploom.readers.files import (
+    File,
+    Kind,
+    arrange_folder,
+    beside,
+    is_hidden,
+    with_vocabularies,
+)
+from warploom.storage.secrets import without_secrets
+
+_BUNDLE_ABOVE = 1000  # files; with fewer, each is a source of its own
+_BUNDLE_FILES = 128
+_SMALL_BYTES = 1 << 20
+
+
+class SourceError(WarploomError):
+    """An input changed while it was read, or the disk failed. Trying again may help."""
+
+
+class Copies:
+    """A temporary folder for inputs that are not local files. It goes with its last user."""
+
+    def __init__(self) -> None:
+        self._numbers = count()
+
+    @cached_property
+    def _folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="warploom-")
+
+    def new_path(self) -> Path:
+        return Path(self._folder.name, str(next(self._numbers)))
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is digested and ingested as one: a file, or a run of small files out of very many."""
+
+    files: tuple[File, ...]
+    stamps: tuple[tuple[int, ...] | None, ...]
+    copies: Copies = field(compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        more = len(self.files) - 1
+        return self.files[0].name + (f" and {more} more" if more else "")
+
+    def digest(self) -> str:
+        """The SHA-256 of the content; for several files, of their digests."""
+        self.check_unchanged()
+        return self._digest
+
+    def key(self, options: FileInput) -> str:
+        """A digest of everything that the ingested rows depend on."""
+        named = getattr(options, "vocabulary_file", None)
+        files = [
+            [f.label, f.is_document, f.vocabulary and _digest(f.vocabulary)] for f in self.files
+        ]
+        settings = options.model_dump(mode="json", exclude={"paths", "vocabulary_file"})
+        facts = [self.digest(), files, settings, named and _digest(one_file(named, self.copies))]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    def check_unchanged(self) -> None:
+        """Raise a SourceError if a file was written to since it was found."""
+        for file, stamp in zip(self.files, self.stamps, strict=True):
+            if _stamp(file) != stamp:
+                raise SourceError(
+                    f"{file.name} changed while it was being read.",
+                    hint="Run again once it is complete. Write such files under another name, "
+                    "and rename them when they are done.",
+                )
+
+    @cached_property
+    def _digest(self) -> str:
+        digests = [_digest(file) for file in self.files]
+        self.check_unchanged()
+        joined = "".join(digests)
+        return joined if len(digests) == 1 else hashlib.sha256(joined.encode()).hexdigest()
+
+
+def find_sources(paths: Iterable[str | os.PathLike[str]], kind: Kind) -> list[Source]:
+    """The sources, in the order given. A file that is named twice is read once."""
+    copies = Copies()
+    found: dict[str, File] = {}
+    for path in (os.fspath(given) for given in paths):
+        with explained(path):
+            for file in _expand(path, kind, copies):
+                remote = file.name.startswith("s3://")
+                found.setdefault(file.name if remote else os.path.realpath(file.path), file)
+    if not found:
+        raise InputError(f"No files of {kind} were given.", hint="Name a file, folder or glob.")
+    files = list(found.values())
+    if kind == "text":
+        files = _with_unique_labels(with_vocabularies(files, _neighbour))
+    return [Source(tuple(run), tuple(map(_stamp, run)), copies) for run in _runs(files)]
+
+
+def one_file(path: str, copies: Copies) -> File:
+    """A single named file, such as a vocabulary."""
+    with explained(path):
+        if path == "-" or Path(path).is_fifo():  # it is read once for each corpus
+            raise InputError(f"{path} is a pipe.", hint="Save it to a file, and name that.")
+        first, *others = _expand(path, "edges", copies)
+    if others:
+        raise InputError(f"{path} names several files.", hint="Name one of them.")
+    return first
+
+
+@contextmanager
+def explained(name: str, doing: str = "Reading") -> Iterator[None]:
+    """Put the operating system's refusals into words."""
+    try:
+        yield
+    except PermissionError as error:
+        problem = f"Cannot open {error.filename or name}: permission denied."
+        raise InputError(problem, hint="Check who may read and write it.") from None
+    except OSError as error:
+        raise SourceError(
+            f"{doing} {name} failed: {error.strerror or error}.",
+            hint="Check that it is still there, and that the disk and $TMPDIR have room.",
+        ) from None
+
+
+def _expand(path: str, kind: Kind, copies: Copies) -> list[File]:
+    if path.startswith("s3://"):
+        from warploom.readers.s3 import download
+
+        return download(path, kind, copies.new_path)
+    if re.match(r"\w+://", path):
+        raise InputError(
+            f"Cannot read {without_secrets(path)}: only local and s3:// paths are read.",
+            hint="Download the file first, or pipe it in and give - as the path.",
+        )
+    if path == "-":
+        return [_copied("standard input", None, copies)]
+    # os.path, unlike pathlib, answers no for a name that is empty or too long to be a path.
+    path = os.path.expanduser(path)  # noqa: PTH111
+    if os.path.isdir(path):  # noqa: PTH112
+        return _folder(path, "", kind)
+    if os.path.isfile(path):  # noqa: PTH113
+        return [File(path, _label(Path(path).name), Path(path))]
+    if os.path.exists(path):  # noqa: PTH110
+        return [_copied(path, Path(path), copies)]  # a pipe, which can be read only once
+    if not glob.has_magic(path):
+        raise InputError(f"{path[:300]}: no such file or folder.", hint="Check the path.")
+    return _matches(path, kind)
+
+
+def _matches(pattern: str, kind: Kind) -> list[File]:
+    # A folder that exists is taken literally, though its name may hold brackets.
+    root = next(parent for parent in Path(pattern).parents if os.path.isdir(parent))  # noqa: PTH112
+    wanted = str(Path(pattern).relative_to(root))
+    files = []
+    for relative in sorted(glob.glob(wanted, root_dir=root, recursive=True)):  # noqa: PTH207
+        path = root / relative
+        if is_hidden(relative):
+            continue
+        if not path.is_dir():
+            files.append(File(str(path), _label(relative), path))
+        elif "**" not in wanted:  # which finds the folder's files itself
+            files += _folder(str(path), f"{relative}/", kind)
+    if not files:
+        raise InputError(f"{pattern} matches no files.", hint="Check the pattern and its folder.")
+    return files
+
+
+def _folder(folder: str, prefix: str, kind: Kind) -> list[File]:
+    files = [
+        File(str(Path(folder, relative)), _label(prefix + relative), Path(folder, relative))
+        for relative in sorted(_walk(Path(folder), "", set()))
+    ]
+    if files := arrange_folder(folder, files, kind):
+        return files
+    raise InputError(f"{folder}: the folder holds no files of {kind}.", hint="Check the path.")
+
+
+def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[str]:
+    if (real := folder.resolve()) in visited:  # a link may lead back
+        return
+    visited.add(real)
+    with os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            relative = prefix + entry.name + "/" * entry.is_dir()
+            if is_hidden(relative):
+                continue
+            if entry.is_dir():
+                yield from _walk(Path(entry.path), relative, visited)
+            elif entry.is_file():
+                yield relative
+            elif entry.is_symlink() and not Path(entry.path).exists():
+                raise InputError(f"{entry.path} is a link to nothing.", hint="Mend or remove it.")
+
+
+def _copied(name: str, pipe: Path | None, copies: Copies) -> File:
+    if pipe is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("Nothing is piped to standard input.", hint="Pipe a file in, or name it.")
+    path = copies.new_path()
+    with path.open("wb") as copy:
+        if pipe is None:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+        else:
+            with pipe.open("rb") as stream:
+                shutil.copyfileobj(stream, copy)
+    return File(name, _label(pipe.name) if pipe else "stdin", path)
+
+
+def _label(relative: str) -> str:
+    return os.fsencode(relative).decode(errors="backslashreplace")  # a name need not be UTF-8
+
+
+def _neighbour(file: File, name: str) -> File | None:
+    if file.is_document or file.path != Path(file.name):  # a copy has no neighbours
+        return None
+    path = file.path.parent / name
+    return File(beside(file.name, name), name, path) if os.path.isfile(path) else None  # noqa: PTH113
+
+
+def _with_unique_labels(files: list[File]) -> list[File]:
+    """Later files that share a label take their whole name, so that earlier ids stay."""
+    labelled: dict[str, File] = {}
+    for file in files:
+        label = file.label
+        if label in labelled:
+            label = _label(file.name)
+        while label in labelled:
+            label = f"./{label}"
+        labelled[label] = replace(file, label=label)
+    return list(labelled.values())
+
+
+def _runs(files: list[File]) -> Iterator[list[File]]:
+    """Runs end where a name's hash says so. A new file then changes its own run and no other."""
+    run: list[File] = []
+    for file in files:
+        run.append(file)
+        if (
+            len(files) <= _BUNDLE_ABOVE
+            or zlib.crc32(file.label.encode()) % _BUNDLE_FILES == 0
+            or (_stamp(file) or (0,))[0] > _SMALL_BYTES
+        ):
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def _stamp(file: File) -> tuple[int, ...] | None:
+    try:
+        status = file.path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _digest(file: File) -> str:
+    with explained(file.name), file.path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,164 @@
+"""One text file being read: its first lines for telling its format, then all of it in blocks."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from warploom.params.inputs import FileInput
+from warploom.progress import advance
+from warploom.readers import limits
+from warploom.readers.files import File
+from warploom.readers.ledger import Ledger
+from warploom.readers.streams.compression import open_content
+from warploom.readers.streams.decoding import Block, read_blocks
+from warploom.readers.streams.lines import BLANKS, Lines
+
+Options = TypeVar("Options", bound=FileInput, covariant=True)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_HEAD_BYTES = 1 << 20
+_LARGE_BYTES = 32 << 20
+_NOT_DATA = {
+    r"(?i)(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|script)[\s>]": "a web page (HTML)",
+    r"<\?xml\s|<(graphml|gexf|Error)[\s>]": "an XML file or a web page",
+    r"version https://git-lfs": "a Git LFS pointer",
+    r"([45]\d\d:? [A-Z][A-Za-z ]{5,30}|Not Found|Access Denied|Forbidden|Unauthorized)\s*\Z"
+    r'|\{\s*"errors?"\s*:(?!.*\}\s*\n\{).{0,1000}\Z': "a web server's error page",
+}
+
+
+class Head(NamedTuple):
+    """The first lines of a file, as they are."""
+
+    lines: list[str]
+    first: int  # the number of the first of them
+    complete: bool  # there are no more
+
+    def content(self, comments: str = "#%") -> Iterator[tuple[int, str]]:
+        """The lines that are neither blank nor comments, trimmed, with their numbers."""
+        for number, line in enumerate(self.lines, self.first):
+            if (line := line.strip(BLANKS)) and line[0] not in comments:
+                yield number, line
+
+
+class Reading(Generic[Options]):
+    """What a format's reader is given."""
+
+    def __init__(self, file: File, options: Options, ledger: Ledger) -> None:
+        self.file = file
+        self.options = options
+        self.ledger = ledger
+        self.size = file.path.stat().st_size
+
+    @cached_property
+    def head(self) -> Head:
+        return self.first_lines(_HEAD_BYTES)
+
+    def first_lines(self, size: int) -> Head:
+        data, skipped = b"", self.options.skip_lines or 0
+        with closing(self.unaccounted()) as blocks:
+            for block in blocks:
+                if len(data := data + block.data) > size:
+                    break
+        complete = len(data) <= size
+        lines = data[:size].decode(errors="ignore").split("\n")
+        return Head(lines[:-1] or lines, skipped + 1, complete)
+
+    def refuse_non_data(self, *, may_be_empty: bool = False) -> None:
+        """Refuse what a failed download or export leaves in place of the data."""
+        start = "\n".join(self.head.lines[:200])[:10_000].lstrip(BLANKS)
+        if self.head.complete and not may_be_empty and not any(self.head.content("")):
+            if skipped := self.options.skip_lines:
+                problem = f"the file is empty below line {skipped:,}"
+                raise self.ledger.error(problem, "Give --skip-lines a lower number.")
+            raise self.ledger.error("the file is empty", "Export or download it again.")
+        for pattern, what in _NOT_DATA.items():
+            if re.match(pattern, start, re.DOTALL):
+                raise self.ledger.error(
+                    f"this is {what}, not data in a format that is read",
+                    "Download the data itself, or export it as text, CSV, JSON Lines or Parquet.",
+                )
+
+    def check_declared(self, count: int, what: str, line: int) -> None:
+        """Refuse a size that would cost far more memory than the file could fill."""
+        if count > (most := min(limits.most_declared(self.size), 2**31 - 2)):
+            problem = f"it declares {count:,} {what}; the limit for a file of its size is {most:,}"
+            raise self.ledger.error(problem, "Check that line, and that the file is whole.", line)
+
+    def check_count(self, found: int, declared: int, what: str) -> None:
+        if found != declared:
+            cause = "is cut off" if found < declared else "has a wrong header"
+            problem = f"the file {cause}: it declares {declared:,} {what}, and holds {found:,}"
+            raise self.ledger.error(problem, "Download or write it again, or mend its header.")
+
+    def blocks(self, after: int = 0, *, prose: bool = False) -> Iterator[Block]:
+        """The lines below line `after`. The caller accounts for those above, but for a title."""
+        skipped = self.options.skip_lines or 0
+        self.ledger.skip("title", skipped)
+        step = f"Reading {self.file.label}"
+        for block in self._blocks(max(after, skipped), prose):
+            if self.size > _LARGE_BYTES:
+                advance(step, block.first)
+            yield block
+        if self.size > _LARGE_BYTES:
+            advance(step, 1, 1)
+
+    def lines(self, after: int = 0, *, prose: bool = False) -> Iterator[Lines]:
+        return (lines for _, lines in ahead(Lines.of, self.blocks(after, prose=prose)))
+
+    def count_header(self, last: int, comments: str = "#%") -> None:
+        """Account for the lines down to `last`, which a format has read from the head."""
+        for line in self.head.lines[: last + 1 - self.head.first]:
+            line = line.strip(BLANKS)
+            self.ledger.skip(
+                "blank" if not line else "comment" if line[0] in comments else "header"
+            )
+
+    def count_rows(self) -> int:
+        """How many lines of the whole file are neither blank nor comments."""
+        unheard = Ledger(self.file.name, self.options)
+        blocks = self.unaccounted()
+        return sum(len(Lines.of(b).filled(unheard).uncommented(unheard)) for b in blocks)
+
+    def unaccounted(self) -> Generator[Block, None, None]:
+        """The blocks, for a look that is not the reading itself."""
+        return self._blocks(self.options.skip_lines or 0)
+
+    def _blocks(self, after: int, prose: bool = False) -> Generator[Block, None, None]:
+        with open_content(self.file) as stream:
+            for block in read_blocks(stream, self.ledger, self.options.encoding, prose=prose):
+                above = after + 1 - block.first
+                if above <= 0:
+                    yield block
+                elif above < block.lines:
+                    ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n"))
+                    rest = block.data[ends[above - 1] + 1 :]
+                    yield Block(rest, after + 1, block.lines - above, block.ended)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in order, while threads work on the next few."""
+    threads = threads or min(cores(), 8)
+    waiting: deque[tuple[Item, Future[Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            waiting.append((item, pool.submit(work, item)))
+            if len(waiting) > threads:
+                item, result = waiting.popleft()
+                yield item, result.result()
+        for item, result in waiting:
+            yield item, result.result()
