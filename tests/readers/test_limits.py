@@ -11,6 +11,7 @@ import pytest
 
 from tests.readers.reading import graph_of, text_of
 from tests.readers.test_sources import zipped
+from warploom.doubts import collecting
 from warploom.errors import InputError
 from warploom.readers import limits
 
@@ -56,9 +57,78 @@ def test_text_past_a_limit_is_refused(name, content, message, write, low_limits)
 
 
 @pytest.mark.parametrize("top", [BANNER + "{0} {0} 1", "p edge {0} 1", "*Vertices {0}\n*Edges"])
-def test_a_few_bytes_cannot_declare_a_billion_vertices(top, write):
-    with pytest.raises(InputError, match="declares 1,000,000,000 vertices"):
-        graph_of(write("graph", top.format(10**9) + "\n1 2\n"))
+@pytest.mark.parametrize("count", [10**9, 16_700_000])
+def test_a_few_bytes_cannot_declare_millions_of_vertices(top, count, write):
+    with pytest.raises(InputError, match=f"declares {count:,} vertices"):
+        graph_of(write("graph", top.format(count) + "\n1 2\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.metis", "16700000 1\n2\n1\n"),
+        ("a.mtx", BANNER + "2 16700000 1\n1 2 1\n"),
+        ("a.mtx", BANNER.replace("coordinate", "array") + "16700000 16700000\n1\n"),
+    ],
+)
+def test_no_other_header_can_declare_them(name, content, write):
+    with pytest.raises(InputError, match="declares 16,700,000 vertices"):
+        graph_of(write(name, content))
+
+
+def test_many_small_files_cannot_declare_them_together(write):
+    path = write("a.zip", zipped({f"{n}.gr": "p edge 1000000 1\ne 1 2\n" for n in range(17)}))
+    with pytest.raises(InputError, match="declares 1,000,000 vertices"):
+        graph_of(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.uci", "16700000\n2\n1\n1 1 1\n", "declares 16,700,000 documents"),
+        ("a.mm", BANNER + "16700000 2 1\n1 1 1\n", "declares 16,700,000 documents"),
+        ("a.ldac", "1 0:16000000\n", "16,000,000 tokens"),
+        ("a.uci", "1\n1\n1\n1 1 16000000\n", "16,000,000 tokens"),
+    ],
+)
+def test_a_few_bytes_cannot_declare_millions_of_documents_or_tokens(name, content, message, write):
+    with pytest.raises(InputError, match=message):
+        text_of(write(name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.ldac", "2 9999990:1 7:2\n1 7:1\n"),
+        ("a.uci", "2\n9999999\n3\n1 9999990 1\n1 7 2\n2 7 1\n"),
+        ("a.mm", BANNER + "2 9999999 3\n1 9999990 1\n1 7 2\n2 7 1\n"),
+    ],
+)
+def test_numbered_words_are_only_those_in_use(name, content, write):
+    read = text_of(write(name, content))
+    assert len(read.vocabulary) == 2
+    assert read.vocabulary == ["7", "9999990"]
+    assert read.counts == [{"9999990": 1, "7": 2}, {"7": 1}]
+
+
+def test_a_few_bytes_of_arrow_cannot_hold_any_number_of_rows(tmp_path):
+    table = pa.table({"text": pa.nulls(5_000_000)})
+    with pa.ipc.new_file(tmp_path / "a.arrow", table.schema) as writer:
+        writer.write_table(table)
+    with pytest.raises(InputError, match="5,000,000 rows"):
+        text_of(tmp_path / "a.arrow", text_columns="text")
+
+
+def test_a_run_can_keep_the_warnings_about_ids(write):
+    with collecting() as doubts:
+        graph_of(write("a.csv", "source,target\nAnn,ann\n"))
+        graph_of(write("b.txt", "".join(f"{n} {n + 1}\n" for n in range(20)) + "1 x\n"))
+        text_of(write("c.csv", "id,text\n1,a\n1,b\n"))
+    assert [doubt[:11] for doubt in doubts] == ["Ids that di", "The ids are", "1 documents"]
+        "Ids that diffe",
+        "The ids are in",
+        "1 documents re",
+    ]
 
 
 def test_a_few_bytes_of_parquet_cannot_hold_any_number_of_rows(tmp_path, low_limits):

@@ -38,6 +38,7 @@ class Ledger:
         self.unit = "line"  # what its places are called
         self.format = ""
         self.rows = 0
+        self.unbacked = 0  # vertices or documents that headers declared beyond their files' sizes
         self.skipped: Counter[str] = Counter()
         self.columns: dict[str, str] = {}
         self._skips_bad = options.bad_lines == "skip"

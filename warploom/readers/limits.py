@@ -10,17 +10,19 @@ NESTED_PACKING = 3  # layers of compression, or of archives in archives
 
 EXPANSION = 500
 EXPANSION_FLOOR = 64 << 20
-DECLARED_FLOOR = 16 << 20
+DECLARED_FLOOR = 1 << 20
+DECLARED_IN_SOURCE = 16 << 20  # the floors of a folder's or an archive's files, together
+_ROW_BYTES = 16  # about what a row or a token costs further on
 
 
-def most_unpacked(packed_bytes: int) -> int:
+def most_unpacked(packed_bytes: int, unit: str = "bytes") -> int:
     """How many bytes, rows or tokens may come out of so many bytes."""
-    return EXPANSION_FLOOR + EXPANSION * packed_bytes
+    return EXPANSION_FLOOR // (1 if unit == "bytes" else _ROW_BYTES) + EXPANSION * packed_bytes
 
 
-def most_declared(file_bytes: int) -> int:
+def most_declared(file_bytes: int, floor: int = DECLARED_FLOOR) -> int:
     """How many vertices or documents a file may declare, whether or not it goes on to use them."""
-    return DECLARED_FLOOR + 16 * file_bytes
+    return floor + 4 * file_bytes
 
 
 def in_words(size: int) -> str:

@@ -16,7 +16,7 @@ from warploom.readers.ledger import Ledger
 from warploom.readers.sources import Source
 
 # Raise one when the same file and options may give other rows, so that stored ones are not reused.
-TEXT_REVISION = 3
+TEXT_REVISION = 4
 EDGES_REVISION = 3
 
 

@@ -1,7 +1,8 @@
 """Corpora that are counted already (UCI, Matrix Market, LDA-C), and their vocabulary files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice, pairwise
 
 import numpy as np
@@ -46,7 +47,7 @@ class Counted:
     def __init__(self, reading: Reading[TextInput]) -> None:
         self._reading, self._ledger = reading, reading.ledger
         self._tokens = 0
-        self._first_number, self._size = 0, 0  # of the words, for a corpus that only numbers them
+        self._first_number = 0  # of the words, for a corpus that only numbers them
         self._words: list[str] | None = None
         copies, named = Copies(), reading.options.vocabulary_file
         if file := one_file(named, copies) if named else reading.file.vocabulary:
@@ -56,14 +57,16 @@ class Counted:
         else:
             self._ledger.warn("found no vocabulary, so words are numbers. Give --vocabulary-file.")
 
-    @property
-    def vocabulary(self) -> list[str]:
-        """Complete once the batches have been read."""
-        return self._words or [str(self._first_number + at) for at in range(self._size)]
-
-    @property
-    def has_distinct_words(self) -> bool:
-        return self._words is None or len(set(self._words)) == len(self._words)
+    def read(self, format: str) -> tuple[list[str], Iterator[pa.RecordBatch]]:
+        """The vocabulary and the documents. Without a vocabulary file, it is the numbers in use."""
+        batches = self.lda_c() if format == "lda-c" else self.matrix()
+        if self._words:
+            return self._words, batches
+        found = list(batches)
+        words = pa.chunked_array([batch["words"].values for batch in found], pa.int32())
+        used = words.unique().sort()
+        names = [str(self._first_number + number) for number in used.to_pylist()]
+        return names, (renumbered(batch, partial(pc.index_in, value_set=used)) for batch in found)
 
     def lda_c(self) -> Iterator[pa.RecordBatch]:
         """A line is a document: how many words it has, then word:count for each."""
@@ -82,7 +85,6 @@ class Counted:
             problem = f"expected whole counts, and words below the vocabulary's limit of {most:,}"
             kept = records.refusing(bad, ledger, problem, _COUNTS_HINT)
             good = ~bad[rows]
-            self._size = max(self._size, int(words[good].max(initial=-1)) + 1)
             ids = generated_ids(self._reading.file.label, kept.numbers)
             documents = (np.cumsum(~bad) - 1)[rows[good]]
             yield from self._expanded(ids, documents, words[good], counts[good])
@@ -93,14 +95,14 @@ class Counted:
         if size is None or {"array", "symmetric"} & set(coordinates.banner(reading.head) or []):
             hint = "Write a sparse, general matrix with a row for each document."
             raise self._ledger.error("expected the numbers of documents, words and entries", hint)
-        flipped = bool(self._words) and len(self.vocabulary) == size.rows != size.columns
+        flipped = self._words is not None and len(self._words) == size.rows != size.columns
         if flipped:
             self._ledger.note("the vocabulary fits the rows, so the columns are the documents.")
-        count, self._size = (size.columns, size.rows) if flipped else size[:2]
+        count, width = (size.columns, size.rows) if flipped else size[:2]
         self._first_number = 1
         reading.check_declared(count, "documents", size.line)
-        if self._size > (most := len(self._words) if self._words else limits.VOCABULARY):
-            problem = f"it declares {self._size:,} words, past the vocabulary's limit of {most:,}"
+        if width > (most := len(self._words) if self._words else limits.VOCABULARY):
+            problem = f"it declares {width:,} words, past the vocabulary's limit of {most:,}"
             raise self._ledger.error(problem, "Check the vocabulary file.", size.line)
 
         parts = [np.empty((3, 0), np.int32), *self._entries(size)]
@@ -148,17 +150,23 @@ class Counted:
             yield pa.record_batch({"id": ids[start:end], "words": lists})
 
 
+def renumbered(batch: pa.RecordBatch, change: Callable[[pa.Array], pa.Array]) -> pa.RecordBatch:
+    lists = batch["words"]
+    words = pa.LargeListArray.from_arrays(lists.offsets, change(lists.values))
+    return batch.set_column(1, "words", words)
+
+
 def _read_vocabulary(file: File, options: TextInput) -> list[str]:
     """A word a line, or gensim's lines of id, word and frequency."""
     ledger = Ledger(file.name, options)
     reading = Reading(file, TextInput(encoding=options.encoding), ledger)
     reading.refuse_non_data()
-    words: list[str] = []
-    for lines in reading.lines():
-        if len(words) + len(lines) > limits.VOCABULARY:
+    count = 0
+    for block in reading.unaccounted():  # before any word is held
+        if (count := count + block.lines) > limits.VOCABULARY:
             problem = f"the vocabulary has more words than the limit, {limits.VOCABULARY:,}"
             raise ledger.error(problem, "Drop the rarest words.")
-        words += lines.text.to_pylist()
+    words = [word for lines in reading.lines() for word in lines.text.to_pylist()]
     while not words[-1]:
         words.pop()
     numbered = [re.fullmatch(r"([0-9]{1,8})\t([^\t]+)(\t\d+)?", word) for word in words[1:]]

@@ -9,7 +9,7 @@ from warploom.errors import InputError
 from warploom.params.inputs import TextFormat, TextInput
 from warploom.readers import limits
 from warploom.readers.corpora.columns import TextCues
-from warploom.readers.corpora.counted import Counted, looks_like_lda_c, looks_like_uci
+from warploom.readers.corpora.counted import Counted, looks_like_lda_c, looks_like_uci, renumbered
 from warploom.readers.corpora.records import (
     TEXT,
     MalletTable,
@@ -135,17 +135,9 @@ def _read_whole(reading: Reading[TextInput]) -> Iterator[pa.RecordBatch]:
 
 
 def _read_counted(corpus: Counted, format: str, vocabulary: Vocabulary) -> Iterator[pa.RecordBatch]:
-    batches = corpus.lda_c() if format == "lda-c" else corpus.matrix()
-    if not vocabulary and corpus.has_distinct_words:  # the usual case, which can be streamed
-        yield from batches
-        add_words(corpus.vocabulary, vocabulary)
-        return
-    found = list(batches)
-    places = add_words(corpus.vocabulary, vocabulary)
-    for batch in found:
-        lists = batch["words"]
-        words = pa.LargeListArray.from_arrays(lists.offsets, places.take(lists.values))
-        yield batch.set_column(1, "words", words)
+    words, batches = corpus.read(format)
+    places = add_words(words, vocabulary)
+    return (renumbered(batch, places.take) for batch in batches)
 
 
 def add_words(words: list[str], vocabulary: Vocabulary) -> pa.Array:

@@ -1,12 +1,12 @@
 """Joins the documents of several sources into one stream with one schema."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.readers.corpora.formats import Vocabulary, add_words
 from warploom.readers.ledger import shown
@@ -14,7 +14,6 @@ from warploom.readers.tables.cells import as_text
 from warploom.values.ids import as_integers, id_keys
 from warploom.values.inputs import Documents
 
-_log = logging.getLogger(__name__)
 _CONTENT = {"text": "text", "tokens": "lists of tokens", "words": "a counted corpus"}
 _BATCH_BYTES = 4 << 20
 _CHECKED_IDS = 20_000_000  # beyond these, looking for repeats would cost too much memory
@@ -110,8 +109,7 @@ def _warn_of_repeats(batches: Iterable[pa.Array]) -> None:
     counts = pc.value_counts(pa.chunked_array(chunks, pa.large_string()))
     if len(counts) < total:
         most = counts[pc.index(counts.field("counts"), pc.max(counts.field("counts"))).as_py()]
-        _log.warning(
-            "%d documents repeat an earlier id, such as %s. Each keeps its row.",
-            total - len(counts),
-            shown(most["values"].as_py()),
+        doubt(
+            f"{total - len(counts)} documents repeat an earlier id, "
+            f"such as {shown(most['values'].as_py())}. Each keeps its row."
         )

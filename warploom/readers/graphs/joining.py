@@ -1,12 +1,12 @@
 """Joins batches of edges, whose ids may be numbers in one and text in the next, into `Edges`."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.doubts import doubt
 from warploom.readers.graphs.ends import Ends
 from warploom.readers.ledger import shown
 from warploom.readers.streams.lines import matches
@@ -15,7 +15,6 @@ from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.graph import Edges
 from warploom.values.ids import as_integers, id_keys
 
-_log = logging.getLogger(__name__)
 _COMPARED_NAMES = 1_000_000
 
 
@@ -70,7 +69,7 @@ def _warn_of_strays(names: pa.Array) -> None:
     worded = np.flatnonzero(~matches(names, r"^-?\d+$"))
     if 0 < len(worded) <= len(names) / 10:
         example = shown(names[worded[0]].as_py())
-        _log.warning("The ids are integers but for %d, such as %s.", len(worded), example)
+        doubt(f"The ids are integers but for {len(worded)}, such as {example}.")
 
 
 def _warn_of_lookalikes(names: pa.Array) -> None:
@@ -80,12 +79,10 @@ def _warn_of_lookalikes(names: pa.Array) -> None:
     sizes = np.bincount(groups)
     if len(sizes) < len(names):
         first, second = np.flatnonzero(groups == sizes.argmax())[:2]
-        _log.warning(
+        doubt(
             "Ids that differ only in case, width or a final dot are different vertices: "
-            "%s and %s, for one (%d in all).",
-            shown(names[first].as_py()),
-            shown(names[second].as_py()),
-            len(names) - len(sizes),
+            f"{shown(names[first].as_py())} and {shown(names[second].as_py())}, "
+            f"for one ({len(names) - len(sizes)} in all)."
         )
 
 

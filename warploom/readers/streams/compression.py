@@ -55,7 +55,7 @@ def damaged(name: str, what: str, reason: object) -> InputError:
 
 
 def check_expansion(name: str, unpacked: int, packed: int, unit: str = "bytes") -> None:
-    if unpacked > limits.most_unpacked(packed):
+    if unpacked > limits.most_unpacked(packed, unit):
         raise InputError(
             f"{name}: {packed:,} bytes expand to {unpacked:,} {unit} or more, "
             f"past the decompression limit of {limits.EXPANSION} to 1.",

@@ -89,9 +89,14 @@ class Reading(Generic[Options]):
 
     def check_declared(self, count: int, what: str, line: int) -> None:
         """Refuse a size that would cost far more memory than the file could fill."""
-        if count > (most := min(limits.most_declared(self.size), 2**31 - 2)):
+        floor = min(limits.DECLARED_FLOOR, limits.DECLARED_IN_SOURCE - self.ledger.unbacked)
+        if count > (most := min(limits.most_declared(self.size, floor), 2**31 - 2)):
             problem = f"it declares {count:,} {what}; the limit for a file of its size is {most:,}"
-            raise self.ledger.error(problem, "Check that line, and that the file is whole.", line)
+            hint = "Check that line, and that the file is whole."
+            if what == "vertices":
+                hint += " To count only the vertices that have edges, save it as an edge list."
+            raise self.ledger.error(problem, hint, line)
+        self.ledger.unbacked += max(count - limits.most_declared(self.size, 0), 0)
 
     def check_count(self, found: int, declared: int, what: str) -> None:
         if found != declared:

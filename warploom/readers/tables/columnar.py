@@ -49,8 +49,9 @@ class ArrowTable:
                     stream.seek(0)
                     found = reader = pa.ipc.open_stream(stream)
                 yield pa.RecordBatch.from_pylist([], schema=reader.schema)
-                size = 0
+                rows = size = 0
                 for batch in found:
+                    check_expansion(file.name, rows := rows + len(batch), stream.size(), "rows")
                     batch.validate(full=True)
                     check_expansion(file.name, size := size + _plain_bytes(batch), stream.size())
                     yield batch
