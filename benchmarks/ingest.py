@@ -19,10 +19,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from warploom.host import cores
 from warploom.params.inputs import EdgeInput
 from warploom.readers.edges import ingest_edges
 from warploom.readers.sources import find_sources
-from warploom.readers.streams.reading import cores
 
 TARGET_LINES_PER_SECOND = 12e6
 TARGET_OVER_POLARS = 1.3

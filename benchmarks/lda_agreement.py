@@ -27,7 +27,7 @@ from benchmarks.workloads import lda_quality
 from tests.gpu_kernels.lda.test_draws import Scene
 from tests.oracles.lda import gibbs
 from warploom.gpu_kernels.devices import choose_devices, probe
-from warploom.gpu_kernels.threads import cores
+from warploom.host import cores
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
 from warploom.readers.text import read_documents

@@ -11,7 +11,7 @@ import tomotopy
 
 import warploom
 from benchmarks.workloads import corpora, lda_quality
-from warploom.gpu_kernels.threads import cores
+from warploom.host import cores
 
 NAME, TOPICS, ALPHA, BETA, GOAL, STEP = "news-small", 64, 50 / 64, 0.01, -7.08, 5
 VOCABULARY = corpora.SPECS[NAME].vocab

@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.workloads import corpora
 from warploom.gpu_kernels.devices import choose_devices, using
-from warploom.gpu_kernels.threads import cores
+from warploom.host import cores
 from warploom.params.text import TokenParams
 from warploom.topics.arrays import build_corpus
 from warploom.values.corpus import Corpus

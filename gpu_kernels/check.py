@@ -1,11 +1,11 @@
 """Compiles every CUDA program with NVRTC, without a GPU: python -m warploom.gpu_kernels.check"""
 
-import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 
 from warploom.gpu_kernels.compile import ROOT, Program
+from warploom.host import cores
 
 ARCHITECTURES = ("sm_80", "sm_90")
 
@@ -36,7 +36,7 @@ def main() -> int:
     files = {path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.cu")}
     faults = [f"{path} is in no configs.py" for path in files - {p.path for p in programs}]
     jobs = [(program, architecture) for program in programs for architecture in ARCHITECTURES]
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
+    with ProcessPoolExecutor(cores()) as pool:
         faults += filter(None, pool.map(fault, *zip(*jobs, strict=True)))
     print(*faults, f"{len(programs)} programs for {ARCHITECTURES}: {len(faults)} faults", sep="\n")
     return int(bool(faults))

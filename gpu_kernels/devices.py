@@ -5,18 +5,17 @@ import os
 import platform
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from ctypes import CDLL
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from warploom import host
 from warploom.errors import DeviceError, InputError
-from warploom.gpu_kernels.threads import cores
 from warploom.values.execution import Device
 
 INSTALL_HINT = 'In the checkout, run: pip install ".[cuda]"'
@@ -100,7 +99,7 @@ def _say_gpu_is_idle(problem: str) -> None:
 
 
 def _cpu(reason: str) -> Device:
-    return Device("cpu", name=f"{platform.machine()}, {cores()} cores", reason=reason)
+    return Device("cpu", name=f"{platform.machine()}, {host.cores()} cores", reason=reason)
 
 
 @contextmanager
@@ -146,19 +145,8 @@ class InOrder:
 def free_bytes(device: Device) -> int:
     """The memory that new arrays could take on this device, or on the host for a CPU."""
     if device.kind == "cpu":
-        return _free_host_bytes()
+        return host.free_bytes()
     with using(device) as cupy:
         pool = cupy.get_default_memory_pool()
         free = int(cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes())
         return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
-
-
-def _free_host_bytes() -> int:
-    import psutil
-
-    free = int(psutil.virtual_memory().available)
-    # A container's limit is not in the host's figures.
-    for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            free = min(free, int(Path(path).read_text()) - psutil.Process().memory_info().rss)
-    return max(free, 0)

@@ -7,18 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
+from warploom.host import cores
 from warploom.progress import advance
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-@cache
-def cores() -> int:
-    """The cores that this process may use; NUMBA_NUM_THREADS overrules."""
-    if (asked := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
-        return max(1, int(asked))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def spread(

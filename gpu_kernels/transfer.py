@@ -9,7 +9,7 @@ import cupyx
 import numpy as np
 from numpy.typing import DTypeLike
 
-from warploom.gpu_kernels.threads import cores
+from warploom.host import cores
 from warploom.values.arrays import Array, HostArray, on_gpu
 
 PIECE_BYTES = 8 << 20

@@ -13,7 +13,8 @@ import numpy as np
 
 from warploom.gpu_kernels.csr.cpu_numbering import Slots, assign_slots, worth_ranking
 from warploom.gpu_kernels.scratch import Scratch, TooLittleMemoryError, evict
-from warploom.gpu_kernels.threads import cores, slices, spread
+from warploom.gpu_kernels.threads import slices, spread
+from warploom.host import cores
 from warploom.jit import read_only, serial
 from warploom.progress import advance
 from warploom.values.arrays import HostArray, to_host

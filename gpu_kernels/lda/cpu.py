@@ -11,7 +11,8 @@ from warploom.gpu_kernels.lda.cpu_exchange import CpuExchange
 from warploom.gpu_kernels.lda.cpu_table import CpuTable, document_runs
 from warploom.gpu_kernels.lda.shapes import Seat, Shape, Shard
 from warploom.gpu_kernels.scratch import Scratch, evict
-from warploom.gpu_kernels.threads import cores, spread
+from warploom.gpu_kernels.threads import spread
+from warploom.host import cores
 from warploom.jit import read_only
 from warploom.values.arrays import HostArray
 from warploom.values.execution import KernelConfig

@@ -8,7 +8,8 @@ import numpy as np
 from warploom.gpu_kernels.lda import cpu_counts, cpu_mixtures
 from warploom.gpu_kernels.lda.cpu_draws import SPAN, Model
 from warploom.gpu_kernels.lda.shapes import width_for
-from warploom.gpu_kernels.threads import cores, slices, spread
+from warploom.gpu_kernels.threads import slices, spread
+from warploom.host import cores
 from warploom.jit import read_only
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts

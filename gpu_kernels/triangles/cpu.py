@@ -16,7 +16,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from warploom.gpu_kernels.threads import cores, spread
+from warploom.gpu_kernels.threads import spread
+from warploom.host import cores
 from warploom.jit import read_only, serial
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.graph import Graph

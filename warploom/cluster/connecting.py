@@ -15,7 +15,7 @@ from distributed.utils import silence_logging_cmgr
 
 from warploom.errors import InputError, WarploomError
 from warploom.gpu_kernels.devices import choose_devices
-from warploom.gpu_kernels.threads import cores
+from warploom.host import cores
 from warploom.params.compute import ComputeParams
 
 _CONNECT_SECONDS = 10

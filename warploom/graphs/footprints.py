@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from warploom.gpu_kernels.threads import cores
+from warploom.host import cores
 from warploom.values.execution import Device
 
 # Asking a device how much is free costs more than a small job does. A GPU that has less than

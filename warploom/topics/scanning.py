@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from warploom.errors import InputError
-from warploom.gpu_kernels.threads import cores, spread
+from warploom.gpu_kernels.threads import spread
+from warploom.host import cores
 from warploom.params.text import MAX_SPELLINGS, TokenParams
 from warploom.progress import advance
 from warploom.topics.tokenising import take_tokens, tokenise

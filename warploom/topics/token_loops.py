@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from warploom.gpu_kernels.threads import cores, spread
+from warploom.gpu_kernels.threads import spread
+from warploom.host import cores
 from warploom.jit import serial
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus

@@ -1,6 +1,5 @@
 """One text file being read: its first lines for telling its format, then all of it in blocks."""
 
-import os
 import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -11,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from warploom.host import cores
 from warploom.params.inputs import FileInput
 from warploom.progress import advance
 from warploom.readers import limits
@@ -147,10 +147,6 @@ class Reading(Generic[Options]):
                     ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n"))
                     rest = block.data[ends[above - 1] + 1 :]
                     yield Block(rest, after + 1, block.lines - above, block.ended)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ahead(

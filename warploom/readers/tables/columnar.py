@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from warploom.host import cores
 from warploom.readers.files import File
 from warploom.readers.streams.compression import check_expansion, damaged
 from warploom.readers.streams.lines import lengths
-from warploom.readers.streams.reading import cores
 from warploom.readers.tables.cells import as_text
 from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows
 from warploom.values.arrays import HostArray
