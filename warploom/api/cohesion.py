@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,9 +9,10 @@ import pyarrow as pa
 
 from warploom.autotune.choosing import choose_triangle_config
 from warploom.cluster.workers import Team, home_device, open_team
+from warploom.doubts import doubt
 from warploom.gpu_kernels import csr, devices
 from warploom.gpu_kernels.triangles import labelling_for
-from warploom.graphs import cohesion
+from warploom.graphs import chance, cohesion
 from warploom.graphs.counting import count, is_small
 from warploom.graphs.footprints import GPU_COHESION, budget_for
 from warploom.graphs.pieces import Job
@@ -24,7 +24,7 @@ from warploom.values.graph import Graph
 from warploom.values.ids import match_ids
 from warploom.values.topics import TopicModel
 
-REVISION = 3  # raise it when stored results may no longer be reused
+REVISION = 4  # raise it when stored results may no longer be reused
 
 _EMBEDDED = 5  # documents shown per topic
 _FEW_MATCHED = 0.5  # of the documents or of the vertices, whichever are fewer
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def measure_cohesion(graph: Graph, model: TopicModel, compute: ComputeParams) -> Cohesion:
-    """Count the whole graph once, then per vertex its edges within topics, real and shuffled.
+    """Count the triangles within each topic, and work out what shuffled topics would give.
 
     The steps between the counts run on the GPU too, if all fits there.
     """
@@ -59,32 +59,42 @@ def _measure(graph: Graph, model: TopicModel, team: Team, limit: int | None) -> 
     documents = xp.asarray(_documents_of(user_ids(graph, order), model))
     topics = xp.full(graph.size, -1, np.int32)
     topics[order[documents >= 0]] = xp.asarray(model.main_topics)[documents[documents >= 0]]
-    labels = {"": topics, "shuffled_": cohesion.shuffled(topics, order, model.params.seed)}
 
-    job = Job(choose_triangle_config, limit=limit)
+    def counted(part: Graph) -> tuple[Array, Array]:
+        """Each vertex's degree and triangles."""
+        tally = count(part, team, Job(choose_triangle_config, limit=limit, per_vertex=True))
+        return csr.degrees(part), beside(topics, tally.at_vertex)
+
+    keep_alike = labelling_for(graph).keep_alike
+    degrees, overall = counted(graph)
+    on_side = overall
+    if bool((topics[order] < 0).any()):  # these vertices take no part in a shuffle
+        degrees, on_side = counted(keep_alike(graph, (topics >= 0).astype(np.int32)))
+    census = cohesion.take_census(topics, degrees, on_side, overall)
+    degrees, in_topic = counted(keep_alike(graph, topics))
+
     topic_ids = np.asarray(model.lineage.ids, np.int32)
     sizes = cohesion.totals(topics, len(topic_ids), xp.ones_like(topics))
-    columns = {"topic": topic_ids, "documents": sizes}
-    at_vertex = {}
-    for prefix, dealt in labels.items():
-        inner = labelling_for(graph).keep_alike(graph, dealt)
-        tally = count(inner, team, replace(job, per_vertex=True))
-        at_vertex[prefix] = beside(dealt, tally.at_vertex)
-        figures = cohesion.by_label(dealt, sizes, csr.degrees(inner), at_vertex[prefix])
-        columns |= {prefix + name: values for name, values in figures.items()}
-        del inner
-
-    tops = cohesion.most_embedded(topics, order, at_vertex[""], _EMBEDDED)
-    starts = to_host(topics[tops]).searchsorted(np.arange(len(topic_ids) + 1))
+    tops = cohesion.most_embedded(topics, order, in_topic, _EMBEDDED)
+    columns = {
+        "topic": topic_ids,
+        "documents": sizes,
+        **cohesion.by_label(topics, sizes, degrees, in_topic),
+        **{f"shuffled_{name}": means for name, means in chance.by_label(census, sizes).items()},
+        "embedded": _embedded(
+            user_ids(graph, tops), sizes, *(to_host(a[tops]) for a in (topics, in_topic, on_side))
+        ),
+    }
     sample = cohesion.sample_triangles(graph, model.params.seed)
     return Cohesion(
         documents=model.documents,
         vertices=len(order),
         matched=int((documents >= 0).sum()),
-        triangles=count(graph, team, job).triangles,
-        topics=pa.table({**columns, "embedded": _embedded(graph, tops, starts, at_vertex)}),
-        pairs=_pairs(cohesion.meetings(sample, topics, sizes), topic_ids),
+        triangles=int(overall.sum()) // 3,
+        topics=pa.table(columns),
+        pairs=_pairs(cohesion.meetings(sample, topics, sizes, census), topic_ids),
         pairs_exact=sample.weight == 1,
+        triangles_with_topics=census.triangles,
     )
 
 
@@ -98,10 +108,10 @@ def _documents_of(vertex_ids: pa.Array, model: TopicModel) -> HostArray:
     )
     if matched < _FEW_MATCHED * min(len(vertex_ids), len(ids)):
         stray = vertex_ids[int(documents.argmin())].as_py()
-        log.warning(
-            "Only %s, so cohesion says little. A vertex id is %.60r and a document id %.60r; "
-            "choose the ids with --id-column, --source-column and --target-column.",
-            *(note, stray, ids[0].as_py()),
+        doubt(
+            f"Only {note}, so cohesion says little. A vertex id is {stray!r:.60} and a document id "
+            f"{ids[0].as_py()!r:.60}; choose the ids with --id-column, --source-column and "
+            "--target-column."
         )
     elif matched < max(len(vertex_ids), len(ids)):
         log.info("%s.", note)
@@ -109,10 +119,14 @@ def _documents_of(vertex_ids: pa.Array, model: TopicModel) -> HostArray:
 
 
 def _embedded(
-    graph: Graph, tops: Array, starts: HostArray, at_vertex: dict[str, Array]
+    ids: pa.Array, sizes: HostArray, topics: HostArray, in_topic: HostArray, labelled: HostArray
 ) -> pa.Array:
-    counts = {f"{prefix}triangles": to_host(values[tops]) for prefix, values in at_vertex.items()}
-    members = pa.StructArray.from_arrays([user_ids(graph, tops), *counts.values()], ["id", *counts])
+    """A list for each topic, from vertices sorted by topic and two counts of their triangles."""
+    members = pa.StructArray.from_arrays(
+        [ids, in_topic, chance.at_vertices(labelled, topics, sizes)],
+        ["id", "triangles", "shuffled_triangles"],
+    )
+    starts = topics.searchsorted(np.arange(len(sizes) + 1))
     return pa.ListArray.from_arrays(starts.astype(np.int32), members)
 
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from warploom.gpu_kernels.triangles import labelling_for
+from warploom.graphs import chance
 from warploom.graphs.vertices import clustering, pairs
 from warploom.values.arrays import Array, HostArray, namespace, to_host
 from warploom.values.graph import Graph
 
 MOST_WEDGES = 2**21  # that are looked at, to find which labels meet
-_LABEL_BITS = np.uint64(2**20 - 1)  # a label rides in its key: a sort is quicker than an argsort
 _ONE = 2**32  # shares are added up in fixed point, so that the order does not matter
 
 
@@ -23,22 +23,6 @@ class Sample(NamedTuple):
 
     corners: Array
     weight: float
-
-
-def shuffled(labels: Array, order: Array, seed: int) -> Array:
-    """The same labels, dealt at random among the vertices that have one.
-
-    `order` lists the vertices by id, so that the deal does not depend on how they were numbered.
-    """
-    xp = namespace(labels)
-    places = order[labels[order] >= 0]
-    if not len(places):
-        return labels
-    keys = _random_bits(xp, len(places), seed) & ~_LABEL_BITS | labels[places].astype(np.uint64)
-    keys.sort()
-    dealt = labels.copy()
-    dealt[places] = (keys & _LABEL_BITS).astype(labels.dtype)
-    return dealt
 
 
 def by_label(labels: Array, sizes: HostArray, degrees: Array, triangles: Array) -> dict[str, Array]:
@@ -57,6 +41,25 @@ def by_label(labels: Array, sizes: HostArray, degrees: Array, triangles: Array) 
         "clustering": total(clustering(triangles, degrees) * _ONE) / _ONE / np.maximum(sizes, 1),
         "transitivity": corners / np.maximum(total(pairs(degrees)), 1),
     }
+
+
+def take_census(labels: Array, degrees: Array, within: Array, overall: Array) -> chance.Census:
+    """From each vertex's triangles `overall`, and its degree and triangles `within` its side.
+
+    The two sides are the labelled vertices and the others.
+    """
+    xp = namespace(labels)
+    labelled = labels >= 0
+    degrees, corners = degrees[labelled], within[labelled]
+    bins = int(degrees.max()) + 1 if len(degrees) else 1
+    # A triangle that spans the sides has one labelled corner or two.
+    spanning = (int(overall.sum()) - int(within.sum())) // 3
+    spanning_corners = int(overall[labelled].sum()) - int(corners.sum())
+    return chance.Census(
+        vertices_by_degree=totals(degrees, bins, xp.ones_like(degrees)),
+        corners_by_degree=totals(degrees, bins, corners),
+        with_two_labels=spanning_corners - spanning,
+    )
 
 
 def totals(labels: Array, count: int, values: Array) -> HostArray:
@@ -107,7 +110,7 @@ class Meetings(NamedTuple):
     expected: HostArray
 
 
-def meetings(sample: Sample, labels: Array, sizes: HostArray) -> Meetings:
+def meetings(sample: Sample, labels: Array, sizes: HostArray, census: chance.Census) -> Meetings:
     """The pairs first < second that share a triangle, those furthest above chance first."""
     xp, count = namespace(labels), len(sizes)
     a, b, c = labels[sample.corners.T]
@@ -119,16 +122,11 @@ def meetings(sample: Sample, labels: Array, sizes: HostArray) -> Meetings:
     keys, found = xp.unique(keys, return_counts=True) if len(keys) else (keys, keys)
     first, second = keys // count, keys % count
 
-    # A shuffle draws the labels of a triangle's two or three labelled corners without replacement.
-    three = int(xp.count_nonzero(low >= 0))
-    two = int(xp.count_nonzero(middle >= 0)) - three
-    n, weights = float(sizes.sum()), xp.asarray(sizes, np.float64)
-    ways = 2 * two + 3 * three * (2 * n - 2 - weights[first] - weights[second]) / max(n - 2, 1)
-    expected = ways * weights[first] * weights[second] / max(n * (n - 1), 1)
-
+    found = xp.rint(found * sample.weight).astype(np.int64)
+    members = xp.asarray(sizes)
+    expected = chance.in_both(census, members[first], members[second], int(sizes.sum()))
     order = xp.argsort(expected - found, kind="stable")
-    scaled = (xp.rint(each * sample.weight).astype(np.int64) for each in (found, expected))
-    return Meetings(*(to_host(column[order]) for column in (first, second, *scaled)))
+    return Meetings(*(to_host(column[order]) for column in (first, second, found, expected)))
 
 
 def _random_bits(xp: ModuleType, count: int, seed: int) -> Array:

@@ -75,6 +75,8 @@ def gates(verdicts: Sequence[Mapping[str, Any]]) -> str:
 
 
 def cohesion(summary: Mapping[str, Any]) -> str:
+    if reason := summary.get("reason"):
+        return f"Topics cannot be compared with links: {reason}."
     within, shuffled = summary["within_topic_share"], summary["shuffled_share"]
     return (
         f"{percent(within)} of triangles lie within one topic, "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +16,7 @@ SHOWN_PAIRS = 20
 class Cohesion:
     """A vertex has the main topic of the document with its id.
 
-    Each `shuffled_` figure is the same figure after one seeded shuffle of those topics; for a pair
-    of topics, where hubs would make one shuffle noisy, it is the mean over all shuffles.
+    Each `shuffled_` figure is the exact mean over all shuffles of those topics (graphs/chance.py).
     """
 
     documents: int
@@ -29,15 +29,27 @@ class Cohesion:
     # A row per pair of topics that share a triangle, those furthest above chance first:
     # topic, other, triangles, shuffled_triangles.
     pairs: pa.Table
-    pairs_exact: bool  # else their triangles are estimated from a sample
+    pairs_exact: bool  # else the triangles found are estimated from a sample
+    triangles_with_topics: int | None = None  # at all three corners; None if they were not counted
 
     @property
-    def within_topic_share(self) -> float:
+    def reason(self) -> str | None:
+        """Why there are no shares, or None if there are."""
+        if not self.matched:
+            return "no vertex has the id of a document"
+        if not self.triangles:
+            return "the graph has no triangles"
+        if self.triangles_with_topics == 0:
+            return "no triangle has a document with a topic at all three corners"
+        return None
+
+    @property
+    def within_topic_share(self) -> float | None:
         """The share of all triangles whose three corners have one topic."""
         return self._share("triangles")
 
     @property
-    def shuffled_share(self) -> float:
+    def shuffled_share(self) -> float | None:
         return self._share("shuffled_triangles")
 
     def summary(self) -> dict[str, Any]:
@@ -45,6 +57,7 @@ class Cohesion:
         return {
             "within_topic_share": self.within_topic_share,
             "shuffled_share": self.shuffled_share,
+            "reason": self.reason,
             "matched": self.matched,
             "documents": self.documents,
             "vertices": self.vertices,
@@ -56,5 +69,5 @@ class Cohesion:
     def tables(self) -> dict[str, pa.Table]:
         return {"cohesion": self.topics, "topic_pairs": self.pairs}
 
-    def _share(self, column: str) -> float:
-        return float(sum(self.topics[column].to_pylist()) / max(self.triangles, 1))
+    def _share(self, column: str) -> float | None:
+        return None if self.reason else math.fsum(self.topics[column].to_pylist()) / self.triangles

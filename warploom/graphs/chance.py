@@ -1,0 +1,95 @@
+"""Exact means over all ways to shuffle the labels among the vertices that have one.
+
+A shuffle draws labels without replacement, so each mean follows from the labels' sizes and from
+counts on the subgraph of the labelled vertices. Nothing here is sampled.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from warploom.graphs.vertices import pairs
+from warploom.values.arrays import Array, HostArray
+
+# A vertex that expects this many neighbours of its label lacks two with a chance under 1e-19.
+_SURE_NEIGHBOURS = 50
+
+
+class Census(NamedTuple):
+    """What no shuffle changes. The arrays describe the subgraph of the labelled vertices."""
+
+    vertices_by_degree: HostArray
+    corners_by_degree: HostArray  # the triangles at the vertices of each degree, added up
+    with_two_labels: int  # triangles of the whole graph that have just one unlabelled corner
+
+    @property
+    def triangles(self) -> int:
+        return int(self.corners_by_degree.sum()) // 3
+
+
+def by_label(census: Census, sizes: HostArray) -> dict[str, HostArray]:
+    """The mean figures of each label's own subgraph.
+
+    The mean of transitivity has no closed form. In its place is the mean number of closed wedges
+    over the mean number of wedges, which is the transitivity of the labelled subgraph.
+    """
+    labelled = int(sizes.sum())
+    degrees = np.arange(len(census.vertices_by_degree))
+    edges = int((census.vertices_by_degree * degrees).sum()) // 2
+    wedges = int((census.vertices_by_degree * pairs(degrees)).sum())
+    return {
+        "edges": edges * _all_drawn(2, sizes, labelled),
+        "triangles": census.triangles * _all_drawn(3, sizes, labelled),
+        "clustering": _clustering(census, sizes),
+        "transitivity": (sizes >= 3) * (3 * census.triangles / max(wedges, 1)),
+    }
+
+
+def at_vertices(triangles: HostArray, labels: HostArray, sizes: HostArray) -> HostArray:
+    """How many of some vertices' labelled `triangles` lie within their label, if they keep it."""
+    return triangles * _all_drawn(2, sizes[labels] - 1, int(sizes.sum()) - 1)
+
+
+def in_both(census: Census, first: Array, second: Array, labelled: int) -> Array:
+    """The mean number of triangles with a corner in each of two labels, which have these sizes."""
+    first, second = first.astype(np.float64), second.astype(np.float64)
+    # Three corners hold both labels as a, a, b, as a, b, b, or with a third label.
+    of_three = 3.0 * census.triangles * (2 * labelled - 2 - first - second) / max(labelled - 2, 1)
+    ways = 2.0 * census.with_two_labels + of_three
+    return ways * first * second / float(max(labelled * (labelled - 1), 1))
+
+
+def _all_drawn(count: int, sizes: HostArray, labelled: int) -> HostArray:
+    """The chance that `count` given vertices all get a label of each size."""
+    chance = np.ones(len(sizes))
+    for drawn in range(count):
+        chance *= np.maximum(sizes - drawn, 0) / max(labelled - drawn, 1)
+    return chance
+
+
+def _clustering(census: Census, sizes: HostArray) -> HostArray:
+    """The mean of each label's average clustering.
+
+    The neighbours that share a vertex's label are a random subset of its labelled ones. If they
+    are two or more, its mean clustering is the one that it has in the labelled subgraph; else 0.
+    """
+    labelled = int(sizes.sum())
+    degrees = np.arange(2, len(census.corners_by_degree))
+    from_degree_up = (census.corners_by_degree[2:] / pairs(degrees))[::-1].cumsum()[::-1]
+    means = dict.fromkeys(sizes.tolist(), 0.0)
+    for size in [size for size in means if size >= 3]:
+        places = degrees[: _SURE_NEIGHBOURS * labelled // (size - 1)]
+        chances = _second_hit(places, size - 1, labelled - 1)
+        means[size] = (chances * from_degree_up[: len(places)]).sum() / labelled
+    return np.array([means[size] for size in sizes.tolist()])
+
+
+def _second_hit(places: HostArray, hits: int, population: int) -> HostArray:
+    """The chance that the second hit comes at draw 2, 3 and so on (negative hypergeometric).
+
+    Adding these up keeps the digits that 1 - P(no hit) - P(one hit) loses for a small label.
+    """
+    earlier = places[:-1]
+    steps = np.maximum(population - hits + 2 - earlier, 0) / (population - earlier)
+    at_second_draw = hits * (hits - 1) / (population * (population - 1))
+    return np.asarray((places - 1) * np.cumprod(np.r_[at_second_draw, steps]))
