@@ -1,7 +1,7 @@
 """Judges a run's numbers against its gates."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from warploom.errors import GateError
@@ -10,6 +10,8 @@ from warploom.params.gates import Gate
 Summary = Mapping[str, Any]  # the JSON of a run
 
 _ROUNDING = 1e-12  # 0.8 - 0.7 is a hair above 0.1, yet is no more than a drop of 0.1
+_GUARDED = {"topics.documents": "text", "triangles.edges": "edges"}
+_MOST_SHRINKAGE = 0.25
 
 
 class GatesFailedError(GateError):
@@ -36,50 +38,99 @@ def enforce(summary: dict[str, Any], *, promoted: bool = False) -> dict[str, Any
 
 
 def judge(
-    gates: Mapping[str, Gate], run: Summary, baseline: Summary | None
+    gates: Mapping[str, Gate],
+    run: Summary,
+    baseline: Summary | None,
+    alike: Mapping[str, tuple[float, float] | None] | None = None,
 ) -> list[dict[str, Any]]:
-    """A verdict for each rule of each gate. Without a baseline, drops and rises pass."""
+    """A verdict for each rule of each gate, and for each guard against shrinking that fails.
+
+    `baseline` is the current version. Where two stored numbers cannot be compared as they are,
+    `alike` holds this run's and the baseline's on equal terms, or None if that was not possible.
+    """
     verdicts = []
     for metric, gate in gates.items():
         value, before = number_at(run, metric), number_at(baseline, metric)
         for rule, limit in gate.limits().items():
-            passed, finding = _apply(rule, limit, value, before)
-            verdicts.append(
-                {
-                    "metric": metric,
-                    "rule": rule,
-                    "limit": limit,
-                    "value": value,
-                    "baseline": before,
-                    "passed": passed,
-                    "message": f"{metric} {finding}",
-                }
-            )
-    return verdicts
+            pair = value, before
+            if value is None:
+                passed, finding = False, "has no value in this run"
+            elif rule in ("min", "max"):
+                passed, finding = _within(rule, limit, value)
+            elif baseline is None:
+                passed, finding = True, f"is {_shown(value)}; there is no current version yet"
+            elif before is None or not (both := (alike or {}).get(metric, (value, before))):
+                passed = False
+                finding = f"is {_shown(value)}; the current version has no value to compare it with"
+            else:
+                pair, (passed, finding) = both, _moved(rule, limit, *both)
+            verdicts.append(_verdict(metric, rule, limit, *pair, passed, finding))
+    return verdicts + list(_shrunk(gates, run, baseline))
 
 
 def number_at(summary: Summary | None, metric: str) -> float | None:
     """The number at a path such as `topics.metrics.coherence` or `topics.topics.0.share`."""
     found: Any = summary
-    for key in metric.split("."):
+    keys = metric.split(".")
+    for key in keys:
         if isinstance(found, list):
             found = {str(position): item for position, item in enumerate(found)}
-        found = found.get(key) if isinstance(found, Mapping) else None
+        unlisted = 0 if keys[-2:] == ["skipped", key] else None  # a reason that never arose
+        found = found.get(key, unlisted) if isinstance(found, Mapping) else None
     return found if isinstance(found, int | float) and math.isfinite(found) else None
 
 
-def _apply(rule: str, limit: float, value: float | None, before: float | None) -> tuple[bool, str]:
-    if value is None:
-        return False, "has no value in this run"
+def _shrunk(
+    gates: Mapping[str, Gate], run: Summary, baseline: Summary | None
+) -> Iterator[dict[str, Any]]:
+    """Fail a version that lost much of its input, unless the user set their own `max_drop`."""
+    for metric, kind in _GUARDED.items():
+        value, before = number_at(run, metric), number_at(baseline, metric)
+        if before is None or (metric in gates and gates[metric].max_drop is not None):
+            continue
+        limit = before * _MOST_SHRINKAGE
+        if value is None:
+            finding = f"was {_shown(before)}, and this run has no {kind}"
+        elif before - value > limit:
+            finding = (
+                f"fell from {_shown(before)} to {_shown(value)}; without a max_drop of your own, "
+                "it may fall by a quarter"
+            )
+        else:
+            continue
+        yield _verdict(metric, "max_drop", limit, value, before, False, finding)
+
+
+def _within(rule: str, limit: float, value: float) -> tuple[bool, str]:
     if rule == "min":
         return value >= limit, f"is {_shown(value)}; it must be at least {_shown(limit)}"
-    if rule == "max":
-        return value <= limit, f"is {_shown(value)}; it must be at most {_shown(limit)}"
-    if before is None:
-        return True, f"is {_shown(value)}; there is no earlier value to compare it with"
+    return value <= limit, f"is {_shown(value)}; it must be at most {_shown(limit)}"
+
+
+def _moved(rule: str, limit: float, value: float, before: float) -> tuple[bool, str]:
     change, verb = (before - value, "drop") if rule == "max_drop" else (value - before, "rise")
     finding = f"went from {_shown(before)} to {_shown(value)}; it may {verb} by {_shown(limit)}"
     return change <= limit + _ROUNDING, finding
+
+
+def _verdict(
+    metric: str,
+    rule: str,
+    limit: float,
+    value: float | None,
+    before: float | None,
+    passed: bool,
+    finding: str,
+) -> dict[str, Any]:
+    return {
+        "metric": metric,
+        "rule": rule,
+        "limit": limit,
+        "value": value,
+        "baseline": before,
+        "passed": passed,
+        "message": f"{metric} {finding}",
+    }
 
 
 def _shown(number: float) -> str:

@@ -79,6 +79,8 @@ class Pipeline(Params):
             for table in _NEEDS.get(metric.partition(".")[0], ()):
                 if getattr(self, table) is None:
                     raise ValueError(f"gates: {metric!r} needs {table}, which this run lacks")
+            if metric.startswith("topics.candidates.") and self.topics.topics != "auto":
+                raise ValueError(f'gates: {metric!r} needs topics = "auto"')
         return self
 
 
