@@ -70,7 +70,7 @@ def cure(key: str) -> str:
             return "Restore it from a copy. If it is absent, the next run writes it again."
         case ["names", name, "versions", file]:
             drop = f"{name}@{int(file.partition('.')[0])}"
-        case ["names", *_]:
+        case ["names", _, "aliases" | "labels", _]:
             drop = key
         case ["objects", _]:
             drop = "NAME@N"

@@ -1,6 +1,7 @@
 """One name's versions, aliases and labels: three kinds of numbered records, only ever added.
 
-Creating the next number, if it is absent, is the only coordination that writers need.
+Creating the next number, if it is absent, is the only coordination that writers need. A mark
+in `last/` repeats each kind's highest number, so that the loss of the last record shows too.
 """
 
 import logging
@@ -14,6 +15,7 @@ from typing import Any
 from warploom.errors import InputError, StoreError
 from warploom.storage.backend import Backend, DamageError, damaged
 from warploom.storage.manifest import Entry
+from warploom.storage.objects import Objects
 from warploom.storage.pages import page_key
 from warploom.storage.pins import pinning
 from warploom.storage.records import read_record, read_records, seal
@@ -23,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 CURRENT = "current"
 RECORD = re.compile(r"names/([^/]+)/(versions|aliases|labels)/([0-9]{8})\.json")
+MARK = re.compile(r"names/([^/]+)/last/(versions|aliases|labels)-([0-9]{8})\.json")
 NUMBER = re.compile(r"[0-9]{1,99}")
 _NAME_BYTES = 100
 _COPIED_EVERY = 50
@@ -49,7 +52,8 @@ def name_from(text: str) -> str:
 
 
 def names(backend: Backend) -> list[str]:
-    records = (RECORD.fullmatch(file.key) for file in backend.under("names"))
+    keys = (file.key for file in backend.under("names"))
+    records = (RECORD.fullmatch(key) or MARK.fullmatch(key) for key in keys)
     return sorted({record[1] for record in records if record})
 
 
@@ -60,6 +64,10 @@ def now() -> str:
 def remove(backend: Backend, key: str) -> None:
     """Leave a stub in a record's place, so that its number is never given out again."""
     backend.write(key, seal({"removed": now()}))
+
+
+class OvertakenError(StoreError):
+    """Another run committed first, and gave out topic ids that this one meant to give."""
 
 
 class Catalog:
@@ -77,12 +85,12 @@ class Catalog:
         files = self._backend.under(f"names/{self.name}/{log}")
         return [int(record[3]) for file in files if (record := RECORD.fullmatch(file.key))]
 
-    def highest(self) -> int:
-        """The last number that was given to a version, or 0."""
-        return max(self.numbers(), default=0)
+    def highest(self, log: str = "versions") -> int:
+        """The last number that was given to a record of this kind, though it be lost, or 0."""
+        return max([*self._marks(log), *self.numbers(log)], default=0)
 
     def highest_known(self) -> int:
-        """The same, though the last records be lost, if a report, alias or label names them."""
+        """The last version's number, also by its report, alias or label, should it lack a mark."""
         number = max(self._highest_named(), self.highest())
         while self._backend.exists(page_key(self.name, number + 1)):
             number += 1
@@ -91,7 +99,7 @@ class Catalog:
     def lost_at_end(self) -> range:
         """The numbers past the last record that are known to have been given out."""
         known = self.highest_known()  # first, since a writer may commit meanwhile
-        return range(self.highest() + 1, known + 1)
+        return range(max(self.numbers(), default=0) + 1, known + 1)
 
     def entry(self, version: int) -> Entry:
         record = read_record(self._backend, self.key(version))
@@ -136,11 +144,40 @@ class Catalog:
             if "removed" not in record:
                 yield _entry(version, record)
 
-    def add(self, record: dict[str, Any]) -> int:
-        """Commit a version, and return its number."""
-        if self._highest_named() > (highest := self.highest()):  # an alias would pass to other data
-            raise damaged(self._backend, self.key(highest + 1), "is missing")
-        version = self._append("versions", lambda: record)
+    def next_topic_id(self) -> int:
+        """An id above all that this name's topics ever had, in lost and dropped versions too."""
+        above = next_id = 0
+        for number, key in sorted(self._marks("versions").items()):
+            with suppress(DamageError):  # the versions themselves are read instead
+                if mark := read_record(self._backend, key):
+                    above, next_id = number, max(next_id, mark["next_topic_id"])
+        for number in range(above + 1, self.highest() + 1):
+            with suppress(DamageError):
+                next_id = max(next_id, self._topic_ids_end(number))
+        with suppress(DamageError):
+            next_id = max(next_id, max(self.labels(self.highest()), default=-1) + 1)
+        return next_id
+
+    def mark(self) -> None:
+        """Save what is known of numbers and topic ids, before the versions that show it go."""
+        if highest := self.highest():
+            self._mark("versions", highest, next_topic_id=self.next_topic_id())
+
+    def add(self, record: dict[str, Any], first_new_topic: int | None = None) -> int:
+        """Commit a version, and return its number. Its topics from `first_new_topic` on are new."""
+        if lost := self.lost_at_end():
+            raise damaged(self._backend, self.key(lost[0]), "is missing")
+
+        def checked() -> dict[str, Any]:
+            if first_new_topic is not None and self.next_topic_id() > first_new_topic:
+                raise OvertakenError(
+                    f"Another run has just committed to {self.name}.", "Run again."
+                )
+            return record
+
+        version = self._append("versions", checked)
+        with suppress(StoreError):  # the version is committed, and the next one is marked too
+            self.mark()
         if version % _COPIED_EVERY == 0:
             with suppress(StoreError):  # the version is committed, and the copy only saves time
                 self._copy_records()
@@ -176,17 +213,39 @@ class Catalog:
             if version is not None:
                 self.entry(version)  # `gc` may have come first
             record = {"alias": alias, "version": version, "created": now()}
-            self._append("aliases", lambda: {**record, "highest": self.highest()})
+            number = self._append("aliases", lambda: {**record, "highest": self.highest()})
+        with suppress(StoreError):
+            self._mark("aliases", number)
 
     def label(self, version: int, topic: int, text: str) -> None:
         """Name a topic in this version and all later ones. Empty text takes the name away."""
         record = {"version": version, "topic": topic, "label": text, "created": now()}
-        self._append("labels", lambda: record)
+        number = self._append("labels", lambda: record)
+        with suppress(StoreError):
+            self._mark("labels", number)
 
     def labels(self, version: int) -> dict[int, str | None]:
         """The latest label that reaches this version, by topic id."""
         records = self._log("labels").values()
         return {r["topic"]: r["label"] or None for r in records if r["version"] <= version}
+
+    def _marks(self, log: str) -> dict[int, str]:
+        marks = (MARK.fullmatch(f.key) for f in self._backend.under(f"names/{self.name}/last"))
+        return {int(mark[3]): mark[0] for mark in marks if mark and mark[2] == log}
+
+    def _mark(self, log: str, number: int, **fields: int) -> None:
+        self._backend.write(f"names/{self.name}/last/{log}-{number:08}.json", seal(fields))
+        if older := [key for at, key in self._marks(log).items() if at < number]:
+            with suppress(StoreError):  # a writer need not have the right to delete
+                self._backend.delete(*older)
+
+    def _topic_ids_end(self, version: int) -> int:
+        record = read_record(self._backend, self.key(version)) or {}
+        if "manifest" not in record:
+            return 0
+        results = Objects(self._backend).describe(Ref.parse(record["manifest"]))["results"]
+        topics = (results.get("topics") or {}).get("topics", ())
+        return max((int(topic["id"]) + 1 for topic in topics), default=0)
 
     def _highest_named(self) -> int:
         """The highest version that a promotion or a label knew of, or 0."""
@@ -203,7 +262,7 @@ class Catalog:
         self._backend.write(self._listing, seal({"records": copies}))
 
     def _log(self, log: str, known: dict[str, Any] | None = None) -> dict[int, dict[str, Any]]:
-        numbers = range(1, max(self.numbers(log), default=0) + 1)
+        numbers = range(1, self.highest(log) + 1)
         keys = [self.key(number, log) for number in numbers]
         records = dict(known or {})
         records |= read_records(self._backend, [key for key in keys if key not in records])
@@ -213,7 +272,7 @@ class Catalog:
         return {number: record for number, record in numbered if "removed" not in record}
 
     def _append(self, log: str, record: Callable[[], dict[str, Any]]) -> int:
-        number = max(self.numbers(log), default=0) + 1
+        number = self.highest(log) + 1
         while not self._backend.create(self.key(number, log), seal(record())):
             number += 1
         return number

@@ -143,8 +143,8 @@ def _drop_record(store: Store, record: re.Match[str], dry_run: bool) -> Removed:
     if log == "versions":
         raise InputError(f"{key} is a version.", f"Drop it as {name}@{number}.")
     with suppress(DamageError):
-        last = max(store.catalog(name, must_exist=True).numbers(log), default=0)
-        if read_record(store.backend, key) is not None or not 0 < number < last:
+        last = store.catalog(name, must_exist=True).highest(log)
+        if read_record(store.backend, key) is not None or not 0 < number <= last:
             raise InputError(f"{key} is not damaged.", "`warploom verify` lists what is.")
     if not dry_run:
         catalog.remove(store.backend, key)
@@ -160,6 +160,8 @@ def _remove_versions(
 ) -> Versions:
     """Remove those that have still no alias, and are not being given one."""
     histories = {history for history, _ in versions.values()}
+    for history in histories:
+        history.mark()
     removed = _sweep(
         store,
         list(versions),

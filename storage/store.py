@@ -134,8 +134,11 @@ class Store:
 
     # Versions
 
-    def commit(self, draft: Manifest) -> Manifest:
-        """Make the draft its name's next version, and `current` if it passed its gates."""
+    def commit(self, draft: Manifest, first_new_topic: int | None = None) -> Manifest:
+        """Make the draft its name's next version, and `current` if it passed its gates.
+
+        Raises OvertakenError if another run has given out the id `first_new_topic` meanwhile.
+        """
         from importlib.metadata import version
 
         versions = self.catalog(draft.name)
@@ -159,7 +162,7 @@ class Store:
         with pinning(self.backend, keys):
             if missing := [key for key in keys if not self.backend.exists(key)]:
                 raise damaged(self.backend, missing[0], "is missing, so nothing was committed")
-            number = versions.add(record)
+            number = versions.add(record, first_new_topic)
         self._pins.release()
         return replace(manifest, version=number)
 
@@ -197,7 +200,7 @@ class Store:
     def catalog(self, name: str, *, must_exist: bool = False) -> Catalog:
         """A name's history, aliases and labels."""
         versions = Catalog(self.backend, name)
-        if must_exist and not versions.highest():
+        if must_exist and not versions.highest() and not versions.highest_known():
             self.require()
             known = catalog.names(self.backend)
             nearest = get_close_matches(name, known, n=1)

@@ -15,7 +15,8 @@ from warploom.values.refs import Ref
 
 _OBJECT = re.compile(r"(objects/|checkpoints/.+-)([0-9a-f]{64}\.(?:json|parquet|safetensors|bin))")
 _RECORD = re.compile(
-    rf"{catalog.RECORD.pattern}|((steps|checkpoints|pins|sweeps)/[0-9a-f-]+|listings/[^/]+)\.json"
+    rf"{catalog.RECORD.pattern}|{catalog.MARK.pattern}"
+    r"|((steps|checkpoints|pins|sweeps)/[0-9a-f-]+|listings/[^/]+)\.json"
 )
 _FOLDERS = ("objects", "names", "listings", "steps", "checkpoints", "pins", "sweeps", "reports")
 
@@ -58,7 +59,7 @@ def verify(store: Store) -> Findings:
         highest = history.highest_known()
         for log in ("versions", "aliases", "labels"):
             numbers = history.numbers(log)
-            last = highest if log == "versions" else max(numbers, default=0)
+            last = highest if log == "versions" else history.highest(log)
             for gap in set(range(1, last + 1)) - set(numbers):
                 if not store.backend.exists(history.key(gap, log)):
                     problems[history.key(gap, log)] = "missing"

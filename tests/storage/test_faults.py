@@ -220,7 +220,7 @@ def test_a_flipped_or_missing_byte_in_any_file_is_reported(disk, caplog):
     disk.checkpoints("work").save(3, {"z": runs.numbers(0)})
     disk.backend.write(page_key("news", 1), seal_page(b"<p>A report</p>" * 9))
     files = [path for path in Path(disk.location).rglob("*") if path.is_file()]
-    assert len(files) == 17
+    assert len(files) == 20
     for path in files:
         key, content = path.relative_to(disk.location).as_posix(), path.read_bytes()
         for harmed in harms(content):
@@ -230,7 +230,7 @@ def test_a_flipped_or_missing_byte_in_any_file_is_reported(disk, caplog):
             if key.startswith("checkpoints"):
                 assert disk.checkpoints("work").load() is None
                 assert key in caplog.messages[-1]
-            elif not key.startswith(("steps", "reports", "pins")):
+            elif not key.startswith(("steps", "reports", "pins", "names/news/last")):
                 with pytest.raises(DamageError, match=key):
                     use_everything(disk.location)
         path.write_bytes(content)
