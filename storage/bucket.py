@@ -23,9 +23,21 @@ from warploom.storage.disk import FULL, STAGING, explain
 from warploom.storage.secrets import without_keys
 
 _ADDRESS = re.compile(r"s3://([\w.-]+)(?:/+([^?#]*))?")
+_FOREIGN_KEY = re.compile(r'Path "(.*)" contained empty path segment|Error parsing Path "(.*?)":')
 _RETRIES = 5
 _PARALLEL_READS = 32
 _PART_BYTES = 32 << 20  # S3 takes 10,000 parts, so a file may have 312 GiB
+
+HINT = (
+    "Check that the bucket exists and can be reached, and check AWS_ENDPOINT_URL, AWS_REGION, "
+    "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+)
+
+
+def endpoint() -> str | None:
+    """The server's address, unless it is Amazon's."""
+    names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    return next(filter(None, map(os.environ.get, names)), None)
 
 
 class Bucket:
@@ -103,6 +115,8 @@ class Bucket:
     def under(self, folder: str) -> list[Listed]:
         with self._explained("list"):
             found = self._client.list(folder, chunk_size=1000).collect()
+        # obstore lists the folder marker `a/` as an empty file `a`, which is not there.
+        found = [f for f in found if f["size"] or self.exists(f["path"])]
         return sorted(Listed(f["path"], f["size"], f["last_modified"].timestamp()) for f in found)
 
     @contextmanager
@@ -130,12 +144,11 @@ class Bucket:
 
     @cached_property
     def _client(self) -> S3Store:
-        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
         return S3Store(
             self._bucket,
             prefix=self._prefix,
             client_options={
-                "allow_http": endpoint.startswith("http://"),
+                "allow_http": (endpoint() or "").startswith("http://"),
                 "timeout": "1h",  # it covers a whole download
                 "read_timeout": "60s",
             },
@@ -158,11 +171,15 @@ class Bucket:
         except (BaseError, OSError) as error:
             if getattr(error, "errno", None) in FULL:
                 raise  # our own disk, which `scratch` explains
+            if foreign := _FOREIGN_KEY.search(str(error)):
+                raise StoreError(
+                    f"{self.location} cannot be listed, because of the key "
+                    f"{foreign[1] or foreign[2]!r}.",
+                    hint="warploom did not write that object. Move it out of the store's folder.",
+                ) from None
             refused = re.search(r"status code: 4(?!08|09|29)|privileges|credentials", str(error))
             raise (StoreError if refused else UnreachableError)(
-                f"Cannot {verb} {self.location}: {_reason(error)}.",
-                hint="Check that the bucket exists and can be reached, and check AWS_ENDPOINT_URL, "
-                "AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+                f"Cannot {verb} {self.location}: {_reason(error)}.", HINT
             ) from None
 
 

@@ -39,18 +39,24 @@ def serving(kind, folder):
             server.kill()
 
 
-def _make_bucket(server, port):
+def client_for(port):
+    """A client that takes any key as it is."""
     import boto3
     from botocore.config import Config
-    from botocore.exceptions import BotoCoreError, ClientError
 
-    client = boto3.client(
+    return boto3.client(
         "s3",
         endpoint_url=f"http://127.0.0.1:{port}",
         region_name="us-east-1",
         config=Config(proxies={}, retries={"total_max_attempts": 1}),
         **{name.lower(): value for name, value in KEYS.items()},
     )
+
+
+def _make_bucket(server, port):
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    client = client_for(port)
     while server.poll() is None:
         with suppress(BotoCoreError, ClientError):
             return client.create_bucket(Bucket="tests")

@@ -5,7 +5,6 @@ Digesting and reading then see the same bytes, and each object is downloaded onc
 
 import glob
 import re
-import shutil
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -20,18 +19,18 @@ from warploom.readers.files import (
     is_hidden,
     with_vocabularies,
 )
-from warploom.storage.bucket import Bucket
+from warploom.readers.s3_objects import ForbiddenError, Objects
 from warploom.storage.secrets import without_secrets
 
 
 def download(address: str, kind: Kind, new_path: Callable[[], Path]) -> list[File]:
-    parts = re.fullmatch(r"(s3://[\w.-]+)(?:/(.*?))?/?", address)
-    if not parts or (parts[2] and {"", ".", ".."} & set(parts[2].split("/"))):
+    parts = re.fullmatch(r"s3://([\w.-]+)(?:/(.*))?", address)
+    if not parts:
         raise InputError(
             f"{without_secrets(address)} should read s3://BUCKET/PATH.",
             hint="Give keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
         )
-    bucket, wanted = Bucket(parts[1]), parts[2] or ""
+    bucket, wanted = Objects(parts[1]), parts[2] or ""
 
     def key_of(name: str) -> str:
         return name.removeprefix(f"{bucket.location}/")
@@ -41,20 +40,21 @@ def download(address: str, kind: Kind, new_path: Callable[[], Path]) -> list[Fil
 
     def neighbour(file: File, name: str) -> File | None:
         key = beside(key_of(file.name), name)
-        return remote(key, name) if bucket.exists(key) else None
+        return None if bucket.size(key) is None else remote(key, name)
 
-    if wanted and bucket.exists(wanted):
+    size = bucket.size(wanted) if wanted and not wanted.endswith("/") else None
+    if size or (size == 0 and not _is_folder(bucket, wanted)):
         files = [remote(wanted, wanted.rpartition("/")[2])]
         files = with_vocabularies(files, neighbour) if kind == "text" else files
     else:
-        folder, pattern = _split_at_magic(wanted)
-        listed = {key.removeprefix(folder).lstrip("/"): key for key in _keys(bucket, folder)}
+        prefix, pattern = _split_at_magic(wanted.removesuffix("/"))
+        listed = {key.removeprefix(prefix): key for key in _without_markers(bucket.under(prefix))}
         files = [remote(key, label) for label, key in listed.items() if not is_hidden(label)]
         named = {file.name: file for file in files}
         if not pattern:
             files = arrange_folder(address, files, kind)
         else:
-            files = [file for file in files if _matches(file.label.split("/"), pattern)]
+            files = [file for file in files if _matches(_parts(file.label), pattern)]
             if kind == "text":
                 files = with_vocabularies(files, lambda f, name: named.get(beside(f.name, name)))
     if not files:
@@ -62,25 +62,39 @@ def download(address: str, kind: Kind, new_path: Callable[[], Path]) -> list[Fil
 
     needed = {*files, *(file.vocabulary for file in files if file.vocabulary)}
     for done, file in enumerate(needed, 1):
-        copy = bucket.fetch(key_of(file.name))
-        if copy is None:
-            raise InputError(f"{file.name} was removed while it was being read.", "Run again.")
-        shutil.move(copy, file.path)
+        bucket.download(key_of(file.name), file.path)
         advance("Downloading", done, len(needed))
     return files
 
 
-def _keys(bucket: Bucket, folder: str) -> list[str]:
-    """The objects under a folder, less the empty ones with which some tools mark folders."""
-    listed = bucket.under(folder)
-    folders = {folder, *(entry.key.rpartition("/")[0] for entry in listed)}
-    return [entry.key for entry in listed if entry.size or entry.key not in folders]
+def _is_folder(bucket: Objects, key: str) -> bool:
+    """Whether an empty object only marks a folder of its name."""
+    try:
+        return bool(bucket.under(f"{key}/"))
+    except ForbiddenError:
+        return False
+
+
+def _without_markers(sizes: dict[str, int]) -> list[str]:
+    """The keys, less the empty objects that mark a folder: a/, a_$folder$, or a itself."""
+    folders = {key[: slash.start()] for key in sizes for slash in re.finditer("/", key)}
+    return [
+        key
+        for key, size in sizes.items()
+        if size or not (key.endswith(("/", "_$folder$")) or key in folders)
+    ]
 
 
 def _split_at_magic(path: str) -> tuple[str, list[str]]:
-    parts = path.split("/")
+    """The prefix to list, and the parts of the pattern that follow it."""
+    parts = path.split("/") if path else []
     fixed = next((at for at, part in enumerate(parts) if glob.has_magic(part)), len(parts))
-    return "/".join(parts[:fixed]), parts[fixed:]
+    return "".join(f"{part}/" for part in parts[:fixed]), _parts("/".join(parts[fixed:]))
+
+
+def _parts(path: str) -> list[str]:
+    """As in a local path, `//` counts as one slash."""
+    return [part for part in path.split("/") if part]
 
 
 def _matches(parts: list[str], pattern: list[str]) -> bool:
