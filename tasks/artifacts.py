@@ -14,7 +14,7 @@ from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterKey
 from prefect.client.schemas.sorting import ArtifactSort
 
 from warploom.api import charts, markdown
-from warploom.report import wording
+from warploom.report import formatting
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store
 
@@ -56,4 +56,4 @@ def has_artifacts(manifest: Manifest) -> bool:
 
 
 def _title(manifest: Manifest) -> str:
-    return markdown.escaped(f"{manifest.ref}, made {wording.moment(manifest.created)}")
+    return markdown.escaped(f"{manifest.ref}, made {formatting.moment(manifest.created)}")

@@ -20,7 +20,7 @@ from warploom.api.triangles import build_graph
 from warploom.doubts import collecting
 from warploom.graphs import chance, cohesion
 from warploom.params.compute import ComputeParams
-from warploom.report import wording
+from warploom.report import formatting
 from warploom.values.graph import Edges
 
 TOPIC_IDS = (4, 9, 2, 7, 11)  # the last has no document
@@ -176,8 +176,8 @@ def test_devices_and_the_order_of_rows_change_nothing(device):
 def assert_no_shares(summary, reason):
     assert (summary["within_topic_share"], summary["shuffled_share"]) == (None, None)
     assert reason in summary["reason"]
-    assert reason in wording.cohesion(summary)
-    assert "%" not in wording.cohesion(summary)
+    assert reason in formatting.cohesion(summary)
+    assert "%" not in formatting.cohesion(summary)
     json.dumps(summary, allow_nan=False)
 
 

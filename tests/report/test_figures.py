@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import warploom
-from warploom.report import changes, vertices, wording
+from warploom.report import changes, formatting, vertices
 from warploom.report.examples import examples_table
 from warploom.report.layout import lay_out
 from warploom.report.topic_list import describe_topics
@@ -96,10 +96,16 @@ def test_examples_are_long_pure_documents_with_their_titles(model):
 
 def test_figures_read_as_people_write_them():
     numbers = [1234567, -7.91234, 0.000123456, 1234.5, None]
-    assert [wording.number(n) for n in numbers] == ["1,234,567", "-7.912", "0.000123", "1,234", "–"]
-    assert [wording.percent(share) for share in (0, 0.0035, 0.13)] == ["0.0%", "0.35%", "13.0%"]
-    assert [wording.size(n) for n in (999, 999_900, 2.5e9)] == ["999 bytes", "1 MB", "2.5 GB"]
-    assert wording.change("cohesion.within_topic_share", 0.13, 0.145) == "+1.5 points"
+    assert [formatting.number(n) for n in numbers] == [
+        "1,234,567",
+        "-7.912",
+        "0.000123",
+        "1,234",
+        "–",
+    ]
+    assert [formatting.percent(share) for share in (0, 0.0035, 0.13)] == ["0.0%", "0.35%", "13.0%"]
+    assert [formatting.size(n) for n in (999, 999_900, 2.5e9)] == ["999 bytes", "1 MB", "2.5 GB"]
+    assert formatting.change("cohesion.within_topic_share", 0.13, 0.145) == "+1.5 points"
 
 
 def test_an_input_that_only_moved_is_no_change():

@@ -7,7 +7,7 @@ import leather
 import numpy as np
 
 from warploom.api.versions import Version, stored_model
-from warploom.report import wording
+from warploom.report import formatting
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store
 
@@ -40,8 +40,8 @@ def _shares(topics: list[dict[str, Any]]) -> str:
 
 
 def _caption(topic: dict[str, Any]) -> str:
-    caption = f"{topic['id']} {wording.topic_name(topic)}"
-    return "".join(filter(str.isprintable, wording.shortened(caption, 32)))  # XML bars the rest
+    caption = f"{topic['id']} {formatting.topic_name(topic)}"
+    return "".join(filter(str.isprintable, formatting.shortened(caption, 32)))  # XML bars the rest
 
 
 def _convergence(trace: tuple[tuple[int, float], ...]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from warploom.errors import WarploomError
-from warploom.report import wording
+from warploom.report import formatting
 from warploom.values.nested import flattened
 
 Summary = Mapping[str, Any]  # the JSON of a run
@@ -31,8 +31,8 @@ def page(summary: Summary) -> str:
         parts.append(_table(("Gate", "Finding"), rows))
     numbers = flattened(summary)
     figures = (
-        (name, wording.figure(metric, numbers[metric]))
-        for metric, name in wording.METRIC_NAMES.items()
+        (name, formatting.figure(metric, numbers[metric]))
+        for metric, name in formatting.METRIC_NAMES.items()
         if metric in numbers
     )
     parts.append(_table(("Figure", "Value"), figures))
@@ -40,7 +40,7 @@ def page(summary: Summary) -> str:
         parts += ["### Largest topics", topics_table(summary, _TOPICS_ON_PAGE)]
         if changes := topics.get("changes"):
             lines = [f"- {escaped(change['text'])}" for change in changes[:_CHANGES_ON_PAGE]]
-            parts += [f"### {wording.counted(len(changes), 'change')}", "\n".join(lines)]
+            parts += [f"### {formatting.counted(len(changes), 'change')}", "\n".join(lines)]
     if summary["reused"]:
         parts.append(f"Reused: {escaped(', '.join(summary['reused']))}.")
     return "\n\n".join(parts) + "\n"
@@ -56,7 +56,7 @@ def topics_table(summary: Summary, limit: int | None = None) -> str:
     """The topics, largest first."""
     topics = sorted(summary["topics"]["topics"], key=lambda topic: -topic["share"])[:limit]
     rows = (
-        (_heading(topic), wording.percent(topic["share"]), ", ".join(topic["words"]))
+        (_heading(topic), formatting.percent(topic["share"]), ", ".join(topic["words"]))
         for topic in topics
     )
     return _table(("Topic", "Share", "Words"), rows)

@@ -13,7 +13,7 @@ from warploom.api.keywords import takes
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
-from warploom.report.wording import counted, percent
+from warploom.report.formatting import counted, percent
 from warploom.values.topics import TopicModel
 
 if TYPE_CHECKING:

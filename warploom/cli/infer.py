@@ -9,7 +9,7 @@ from warploom.cli.console import print_json, say
 from warploom.cli.flags import ComputeFlags, Json, StoreFlag
 from warploom.cli.input_flags import Paths, TextFlags
 from warploom.cli.topic_flags import text_files
-from warploom.report.wording import counted, percent
+from warploom.report.formatting import counted, percent
 
 
 def infer(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from warploom.cli.console import print_table, say
-from warploom.report.wording import cohesion, counted, duration, gates, moment, number, percent
+from warploom.report.formatting import cohesion, counted, duration, gates, moment, number, percent
 from warploom.values.nested import flattened
 from warploom.values.triangles import describe
 

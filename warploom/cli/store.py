@@ -11,7 +11,7 @@ from warploom.cli.console import print_json, print_table, say
 from warploom.cli.flags import Json, StoreFlag
 from warploom.cli.results import print_version
 from warploom.errors import InputError
-from warploom.report import changes, wording
+from warploom.report import changes, formatting
 from warploom.storage import catalog, folders
 from warploom.storage.backend import DamageError
 from warploom.storage.manifest import Manifest
@@ -56,13 +56,15 @@ def versions(name: str | None = None, /, *, store: StoreFlag = None, json: Json 
     lines = [
         [
             f"{row['name']}@{row['version']}",
-            wording.moment(row["created"]),
-            *(wording.number(row["metrics"].get(metric)) for metric in metrics),
+            formatting.moment(row["created"]),
+            *(formatting.number(row["metrics"].get(metric)) for metric in metrics),
             ", ".join(row["aliases"] + ([] if row["passed"] else ["failed its gates"])),
         ]
         for row in rows
     ]
-    print_table(["Version", "Created", *map(wording.METRIC_NAMES.__getitem__, metrics), ""], lines)
+    print_table(
+        ["Version", "Created", *map(formatting.METRIC_NAMES.__getitem__, metrics), ""], lines
+    )
 
 
 def show(ref: RefArgument, /, *, store: StoreFlag = None, json: Json = False) -> None:
@@ -93,7 +95,7 @@ def diff(
         for topic in found["topics"]:
             say(f"  {topic['text']}")
         if shares := changes.share_rows(found):
-            names = {topic["id"]: wording.topic_name(topic) for topic in new["topics"]["topics"]}
+            names = {topic["id"]: formatting.topic_name(topic) for topic in new["topics"]["topics"]}
             say()
             print_table(
                 ["Share of the text", found["before"], found["after"], "Change"],

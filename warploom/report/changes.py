@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from warploom.report.wording import (
+from warploom.report.formatting import (
     METRIC_NAMES,
     change,
     counted,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from warploom.report.formatting import shortened
 from warploom.report.ranking import best, cells_by_topic
-from warploom.report.wording import shortened
 from warploom.values.arrays import HostArray
 from warploom.values.ids import match_ids
 from warploom.values.inputs import Documents

@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from warploom.report import changes, vertices, wording
+from warploom.report import changes, formatting, vertices
 from warploom.report.examples import PER_TOPIC
 from warploom.report.topic_list import describe_topics
 from warploom.values.nested import flattened
@@ -69,7 +69,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     for name in ("number", "percent", "counted", "duration", "size", "moment", "shortened"):
-        environment.filters[name] = getattr(wording, name)
+        environment.filters[name] = getattr(formatting, name)
     return environment.get_template("page.html")
 
 
@@ -84,12 +84,12 @@ def _context(contents: Contents) -> dict[str, Any]:
     ]
     return {
         "run": summary,
-        "wording": wording,
+        "formatting": formatting,
         "headlines": _HEADLINES,
         "figures": flattened(summary),
         "before": flattened(previous or {}),
         "topics": topics,
-        "names": {t["id"]: wording.topic_name(t) for t in _topics(summary)}
+        "names": {t["id"]: formatting.topic_name(t) for t in _topics(summary)}
         | {t["id"]: t["name"] for t in topics},
         "labels": {t["id"]: t["label"] for t in _topics(summary)},
         "shares_before": {t["id"]: t["share"] for t in _topics(previous or {})},
