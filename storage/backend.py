@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from warploom.errors import StoreError
+from warploom.storage.access import Access
 
 UNNEEDED = "Delete it: no version needs it."
 
@@ -28,6 +29,12 @@ class Backend(Protocol):
     """Files under keys such as `objects/x.json`. Readers see all of a write or none of it."""
 
     location: str
+
+    def access(self, key: str) -> Access:
+        """Who may read this file, for what is made from it."""
+
+    def restrict(self, access: Access) -> None:
+        """Make what is written from now on no more readable than this."""
 
     def read(self, key: str) -> bytes | None:
         """The file's bytes, or None if there is no such file."""

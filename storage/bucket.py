@@ -18,6 +18,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError, NotFoundError
 from obstore.store import S3Store
 
 from warploom.errors import InputError, StoreError
+from warploom.storage.access import PRIVATE, Access
 from warploom.storage.backend import Listed, UnreachableError
 from warploom.storage.disk import FULL, STAGING, explain
 from warploom.storage.secrets import without_keys
@@ -55,6 +56,12 @@ class Bucket:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Bucket, (self.location,)  # the client holds keys, so it does not travel
+
+    def access(self, key: str) -> Access:
+        return PRIVATE  # the bucket's policy is unknown, and names other accounts than this host's
+
+    def restrict(self, access: Access) -> None:
+        """The bucket's own policy decides who reads it."""
 
     def read(self, key: str) -> bytes | None:
         with self._explained("read"), suppress(FileNotFoundError, NotFoundError):

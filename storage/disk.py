@@ -6,13 +6,16 @@ obstore's local store does not flush, so a power cut could leave a committed ver
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 from warploom.errors import StoreError
+from warploom.storage.access import OPEN, Access
 from warploom.storage.backend import Listed
+from warploom.storage.outputs import is_plain
 
 STAGING = "staging"
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -24,6 +27,13 @@ class Disk:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.location = str(self.root)
+        self._mode = OPEN
+
+    def access(self, key: str) -> Access:
+        return Access.of([self.root / key])
+
+    def restrict(self, access: Access) -> None:
+        self._mode &= access.mode_at(self.root)
 
     def read(self, key: str) -> bytes | None:
         with self._explained("read"), suppress(FileNotFoundError):
@@ -46,6 +56,10 @@ class Disk:
         """Files are read where they lie, so there is no copy."""
 
     def write(self, key: str, content: bytes | Path) -> None:
+        if not is_plain(self.root / key):
+            raise StoreError(
+                f"Cannot write {self.root / key}: it is a link or no regular file.", "Move it away."
+            )
         with self._staged(key, content) as staged:
             staged.replace(self.root / key)
 
@@ -74,7 +88,8 @@ class Disk:
         folder = self.root / STAGING / uuid4().hex
         try:
             with self._explained("write to"):
-                folder.mkdir(parents=True)
+                self._make(folder.parent)
+                folder.mkdir(self._mode)  # files take their mode from it
                 yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
@@ -102,9 +117,19 @@ class Disk:
             with suppress(PermissionError):  # FAT has no modes
                 staged.chmod(scratch.stat().st_mode & 0o666)  # some libraries ignore the umask
             _flush(staged)
-            _make(folder)
+            self._make(folder)
             yield staged
             _flush(folder)
+
+    def _make(self, folder: Path) -> None:
+        """Inner folders are as open as the root, since others may share a store that exists."""
+        if not folder.is_dir():
+            self._make(folder.parent)
+            mode = self._mode if folder == self.root else OPEN
+            if self.root in folder.parents:
+                mode &= self.root.stat().st_mode
+            folder.mkdir(mode, exist_ok=True)
+            _flush(folder.parent)
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
@@ -133,21 +158,25 @@ def _link(file: Path, name: Path) -> bool:
     return name.exists()
 
 
-def _make(folder: Path) -> None:
-    if not folder.is_dir():
-        _make(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _flush(folder.parent)
-
-
 def _flush(path: Path) -> None:
     if os.name != "posix" and path.is_dir():  # Windows cannot open a folder
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
-        os.fsync(descriptor)
+        _sync(descriptor)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some mounts cannot flush
             raise
     finally:
         os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)

@@ -32,6 +32,8 @@ class Manifest:
     sources: list[dict[str, Any]] = field(default_factory=list)
     # Per gate: `metric`, `rule`, `limit`, `value`, `baseline`, `passed` and `message`.
     gates: list[dict[str, Any]] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)  # the inputs' absolute paths and patterns
+    warnings: list[str] = field(default_factory=list)  # what was doubtful in the inputs
     reused: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # wall time per step of the run
     parent: int | None = None  # the version that this one started from and was compared with
@@ -79,6 +81,7 @@ class Manifest:
             **self.results,
             "gates": self.gates,
             "passed": self.passed,
+            "warnings": self.warnings,
             "sources": self.sources,
             "parameters": self.parameters,
             "seconds": self.seconds,

@@ -12,8 +12,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from warploom import doubts
 from warploom.errors import InputError
 from warploom.storage import catalog, codecs
+from warploom.storage.access import Access
 from warploom.storage.backend import Backend, DamageError, damaged
 from warploom.storage.catalog import CURRENT, Catalog
 from warploom.storage.checkpoints import StoredCheckpoints
@@ -33,6 +35,7 @@ MARKER = "format.json"
 class Made(NamedTuple):
     ref: Ref
     reused: bool
+    warnings: tuple[str, ...] = ()  # what was doubtful in the inputs, when it was made
 
 
 def fingerprint(*inputs: Any) -> str:
@@ -118,14 +121,15 @@ class Store:
         """
         key = f"steps/{fingerprint(step, *inputs)}.json"
         try:
-            if ref := self._stored_result(key):
-                return Made(ref, reused=True)
+            if stored := self._stored_result(key):
+                return stored
         except DamageError as error:
             logger.warning("%s Running the step %r again.", error.message, step)
-        made = make()
+        with doubts.collecting() as warnings:
+            made = make()
         ref = made if isinstance(made, Ref) else self.put(made)
-        self.backend.write(key, seal({"step": step, "result": ref.name}))
-        return Made(ref, reused=False)
+        self.backend.write(key, seal({"step": step, "result": ref.name, "warnings": warnings}))
+        return Made(ref, reused=False, warnings=tuple(warnings))
 
     def checkpoints(self, key: str) -> StoredCheckpoints:
         """Where the work that `key` identifies, such as a step's fingerprint, saves its state."""
@@ -211,6 +215,10 @@ class Store:
             )
         return versions
 
+    def access(self, manifest: Manifest) -> Access:
+        """Who may read a version, for what is made from it."""
+        return self.backend.access(self.catalog(manifest.name).key(manifest.version))
+
     def require(self) -> None:
         """Refuse a place to which nothing was ever written."""
         if not self.backend.exists(MARKER) and not catalog.names(self.backend):
@@ -228,7 +236,7 @@ class Store:
                 topic["label"] = labels.get(topic["id"], topic["label"])
         return manifest
 
-    def _stored_result(self, key: str) -> Ref | None:
+    def _stored_result(self, key: str) -> Made | None:
         record = read_record(self.backend, key)
         if record is None:
             return None
@@ -237,7 +245,7 @@ class Store:
         self._pin([self.objects.key(file) for file in needed])
         for file in needed:
             self.objects.path(file)
-        return ref
+        return Made(ref, reused=True, warnings=tuple(record.get("warnings", ())))
 
     def _pin(self, keys: list[str]) -> None:
         self._mark()

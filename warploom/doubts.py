@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from warploom.visible import visible
+
 log = logging.getLogger(__name__)
 
 _collected: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
@@ -12,7 +14,7 @@ _collected: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
 
 def doubt(sentence: str) -> None:
     """Warn that an input may not be what the user thinks. Call it on the step's own thread."""
-    log.warning("%s", sentence)
+    log.warning("%s", visible(sentence))
     if (collected := _collected.get()) is not None:
         collected.append(sentence)
 

@@ -1,5 +1,7 @@
 """The failures that users are told about in words. Any other exception is a bug."""
 
+from warploom.visible import visible
+
 
 class WarploomError(Exception):
     """Something went wrong that the user can mend; `hint` says how."""
@@ -12,7 +14,7 @@ class WarploomError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        return f"{self.message} {self.hint}".rstrip()
+        return visible(f"{self.message} {self.hint}".rstrip())
 
 
 class InputError(WarploomError, ValueError):

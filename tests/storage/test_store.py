@@ -27,7 +27,7 @@ def test_a_step_is_reused_only_for_the_same_inputs(store):
     source = store.put("rows")
     first = step("count", source, {"a": 1, "b": 2}, ComputeParams())
     assert not first.reused
-    assert step("count", source, {"b": 2, "a": 1}, ComputeParams()) == (first.ref, True)
+    assert step("count", source, {"b": 2, "a": 1}, ComputeParams()) == first._replace(reused=True)
     assert not step("other", source, {"a": 1, "b": 2}, ComputeParams()).reused
     assert not step("count", store.put("more"), {"a": 1, "b": 2}, ComputeParams()).reused
     assert not step("count", source, {"a": 1, "b": 2}, ComputeParams(device="cpu")).reused

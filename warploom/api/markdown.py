@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from warploom.errors import WarploomError
+from warploom.errors import ContentError, WarploomError
 from warploom.report import formatting
 from warploom.values.nested import flattened
+from warploom.visible import visible
 
 Summary = Mapping[str, Any]  # the JSON of a run
 
@@ -17,7 +18,7 @@ _MARKUP = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$@:=]|(?<=www)\.|^-|(?<=\d)\.(?= |$
 
 def escaped(text: object) -> str:
     """Users' text on one line, such that Markdown shows it and does nothing else with it."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(str(text).split()))
+    return _MARKUP.sub(r"\\\g<0>", visible(" ".join(str(text).split())))
 
 
 def page(summary: Summary) -> str:
@@ -41,15 +42,20 @@ def page(summary: Summary) -> str:
         if changes := topics.get("changes"):
             lines = [f"- {escaped(change['text'])}" for change in changes[:_CHANGES_ON_PAGE]]
             parts += [f"### {formatting.counted(len(changes), 'change')}", "\n".join(lines)]
+    if warnings := summary["warnings"]:  # they may quote the inputs, so only their number
+        count = formatting.counted(len(warnings), "warning")
+        parts.append(f"The inputs drew {count}, which `warploom show` lists.")
     if summary["reused"]:
         parts.append(f"Reused: {escaped(', '.join(summary['reused']))}.")
     return "\n\n".join(parts) + "\n"
 
 
 def failure(name: str, error: WarploomError) -> str:
-    """Why a run gave no result."""
-    parts = (f"## {escaped(name)} failed", escaped(error.message), escaped(error.hint))
-    return "\n\n".join(filter(None, parts)) + "\n"
+    """Why a run gave no result. The page may be public, so it quotes nothing from a file."""
+    told = [error.message, error.hint]
+    if isinstance(error, ContentError):
+        told = [f"Cannot read {error.place or 'an input'}.", "The run's log says why."]
+    return "\n\n".join([f"## {escaped(name)} failed", *map(escaped, filter(None, told))]) + "\n"
 
 
 def topics_table(summary: Summary, limit: int | None = None) -> str:

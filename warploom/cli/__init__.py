@@ -1,6 +1,7 @@
 """The `warploom` command. Each subcommand's module is imported only when it is used."""
 
 import gc
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -38,6 +39,17 @@ class _Dash(str):
         return False
 
 
+class _Stopped(KeyboardInterrupt):
+    """A signal to end. It unwinds as Ctrl-C does, so that temporary copies of inputs go too."""
+
+    def __init__(self, signal: int) -> None:
+        self.signal = signal
+
+
+def _stop(number: int, _frame: object) -> None:
+    raise _Stopped(number)
+
+
 def _version() -> str:
     from importlib.metadata import version
 
@@ -72,14 +84,18 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         hint = "Free some, or give --memory-limit, under which the job is split."
         return console.fail(WarploomError("This host ran out of memory.", hint))
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as stop:
+        return 128 + (stop.signal if isinstance(stop, _Stopped) else signal.SIGINT)
     return 0
 
 
 def main() -> None:
     # Imports make many objects and no garbage: looking through them is a fifth of a short command.
     gc.set_threshold(100_000)
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored
+            signal.signal(number, _stop)
     status = execute()
     gc.freeze()
     sys.exit(status)

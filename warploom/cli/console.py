@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import logging
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -16,23 +15,18 @@ from typing import TYPE_CHECKING, Any
 
 from warploom import progress
 from warploom.errors import WarploomError
+from warploom.visible import visible
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 _QUIET_SECONDS = 1.0  # shorter work shows no bar
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def plain(text: object) -> str:
-    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", str(text))
 
 
 def say(text: object = "") -> None:
     """Print a line of a result."""
     try:
-        print(plain(text), flush=True)
+        print(visible(text), flush=True)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough; the exit status stands
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -45,7 +39,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """Print aligned columns. Cells are text, never markup. On a terminal, the last one wraps."""
     from rich.cells import cell_len  # rich's own Table takes a second for 1,000 rows
 
-    lines = [[" ".join(plain(cell).split("\n")) for cell in row] for row in (header, *rows)]
+    lines = [[" ".join(visible(cell).split("\n")) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) + 2 for column in zip(*lines, strict=True)][:-1]
     room = shutil.get_terminal_size().columns - sum(widths) if sys.stdout.isatty() else 0
     for *cells, last in lines:
@@ -56,7 +50,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def fail(error: WarploomError) -> int:
     """Print an error and its hint, and return its exit status."""
-    print(plain(f"error: {error.message}\n{error.hint}".rstrip()), file=sys.stderr)
+    print(visible(f"error: {error.message}\n{error.hint}".rstrip()), file=sys.stderr)
     return error.exit_status
 
 
@@ -65,7 +59,7 @@ class _Notes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(plain(prefix + record.getMessage()), file=sys.stderr)
+        print(visible(prefix + record.getMessage()), file=sys.stderr)
 
 
 class _Bars:
