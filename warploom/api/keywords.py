@@ -9,20 +9,18 @@ from inspect import signature
 from typing import ParamSpec, TypeVar
 
 from warploom.errors import InputError, WarploomError
-from warploom.params.base import Params
+from warploom.params.base import Params, flag_of
+from warploom.params.inputs import EdgeInput, TextInput
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _FLAG = re.compile(r"(?<![^ (])--[a-z][a-z-]*")
-_RENAMED = {
-    "--edge-format": "format=",
-    "--text-format": "format=",
-    "--text-column": "text_columns=",
-    "--keep-column": "keep_columns=",
-    "--header": "header=True",
-    "--no-header": "header=False",
-}
+_SPELLINGS = {
+    flag_of(group, key).name: f"{key}="
+    for group in (EdgeInput, TextInput)
+    for key in group.model_fields
+} | {"--header": "header=True", "--no-header": "header=False"}
 
 
 def takes(
@@ -34,7 +32,7 @@ def takes(
         own = signature(call).parameters.values()
         positional = {each.name for each in own if each.kind == each.POSITIONAL_OR_KEYWORD}
         keywords = {each.name for each in own if each.kind == each.KEYWORD_ONLY}
-        keywords |= {name for group in groups for name in group.model_fields} - {"paths"}
+        keywords |= {key for group in groups for key in group.model_fields} - {"paths"}
 
         @wraps(call)
         def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -59,7 +57,7 @@ def naming(keywords: Collection[str]) -> Iterator[None]:
     except WarploomError as error:
         told, pairs = str(error), []
         for flag in dict.fromkeys(_FLAG.findall(told)):
-            spelling = _RENAMED.get(flag, f"{flag[2:].replace('-', '_')}=")
+            spelling = _SPELLINGS.get(flag, f"{flag[2:].replace('-', '_')}=")
             if spelling.partition("=")[0] in keywords and spelling not in told:
                 pairs.append(f"{flag} is `{spelling}`")
         if pairs:

@@ -10,12 +10,8 @@ from pydantic import ValidationError
 
 from warploom.errors import InputError
 from warploom.params.base import Params, explain
-from warploom.params.compute import ComputeParams
 from warploom.params.gates import Gate, by_metric
-from warploom.params.inputs import EdgeInput, TextInput
-from warploom.params.lda import LdaParams
-from warploom.params.pipeline import Pipeline, ScheduledPipeline
-from warploom.params.text import TokenParams
+from warploom.params.pipeline import TABLES, Pipeline, ScheduledPipeline
 from warploom.readers.files import Kind
 from warploom.readers.sources import find_sources
 from warploom.storage.catalog import checked_name, name_from
@@ -24,13 +20,6 @@ from warploom.storage.secrets import without_secrets
 _INPUTS: tuple[Kind, ...] = ("text", "edges")
 _FILE_KEYS = (("text", "vocabulary_file"), ("words", "stop_words"))
 _TOP = ""
-_TABLES: dict[str, type[Params]] = {
-    "text": TextInput,
-    "edges": EdgeInput,
-    "words": TokenParams,
-    "topics": LdaParams,
-    "compute": ComputeParams,
-}
 
 
 def read_pipeline(file: Path | None, flags: Mapping[str, Any] | None = None) -> ScheduledPipeline:
@@ -90,8 +79,8 @@ def _keys(flags: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
 
 def _check_places(options: dict[str, Any], file: Path) -> None:
     """A right key in a wrong place is the commonest mistake: a table runs on to the next one."""
-    models: dict[str, type[Params]] = {**_TABLES, _TOP: ScheduledPipeline}
-    tables = {name: options.get(name, {}) for name in (*_TABLES, "gates")}
+    models: dict[str, type[Params]] = {**TABLES, _TOP: ScheduledPipeline}
+    tables = {name: options.get(name, {}) for name in (*TABLES, "gates")}
     for name, table in {**tables, _TOP: options}.items():
         if not isinstance(table, dict):
             keys = 'paths = ["..."]' if name in _INPUTS else "its keys"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from warploom.cli import console
-from warploom.cli.flags import Json, StoreFlag
+from warploom.cli.arguments import Json, StoreFlag
 from warploom.errors import WarploomError
 from warploom.gpu_kernels.devices import choose_devices, probe
 from warploom.params.compute import ComputeParams

@@ -5,13 +5,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from warploom.cli.arguments import Json, Paths, StoreFlag, text_files
 from warploom.cli.console import print_json, say
-from warploom.cli.flags import ComputeFlags, Json, StoreFlag
-from warploom.cli.input_flags import Paths, TextFlags
-from warploom.cli.topic_flags import text_files
+from warploom.cli.options import Options, with_options
+from warploom.params.compute import ComputeParams
+from warploom.params.inputs import TextInput
 from warploom.report.formatting import counted, percent
 
 
+@with_options(TextInput)
 def infer(
     ref: Annotated[str, Parameter(help="NAME, NAME@3, NAME@ALIAS, or a folder that --out wrote.")],
     /,
@@ -20,14 +22,14 @@ def infer(
     store: StoreFlag = None,
     device: Annotated[str, Parameter(help="auto, cpu, cuda, or a GPU's number.")] = "auto",
     json: Json = False,
-    reading: TextFlags | None = None,
+    options: Options,
 ) -> None:
     """Apply a topic model to new documents, with the tokeniser that it was trained with."""
     from warploom.api.inferring import write_inferred
     from warploom.api.versions import locate, stored_model
 
-    files = text_files(text, reading)
-    compute = ComputeFlags(device=device).params()
+    files = text_files(text, options)
+    compute = ComputeParams.checked({"device": device})
     summary = write_inferred(stored_model(*locate(ref, store)), files, compute, out)
     if json:
         return print_json(summary)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from warploom.api.report import write_report
+from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, say
-from warploom.cli.flags import Json, StoreFlag
 
 
 def report(

@@ -11,16 +11,14 @@ from warploom.api import markdown
 from warploom.api.gates import GatesFailedError
 from warploom.api.pipeline_file import check_inputs, read_pipeline
 from warploom.cli import console
-from warploom.cli.flags import ComputeFlags, Json, StoreFlag, those_set
-from warploom.cli.input_flags import InputFlags
+from warploom.cli.arguments import Json
+from warploom.cli.options import Options, with_options
 from warploom.cli.results import print_version
-from warploom.cli.topic_flags import TokenFlags, TopicFlags
 from warploom.errors import InputError, WarploomError
-from warploom.params.pipeline import Pipeline
+from warploom.params.compute import ComputeParams
+from warploom.params.lda import LdaParams
+from warploom.params.pipeline import TABLES, Pipeline
 
-Name = Annotated[str | None, Parameter(help="What the versions are called.")]
-Fresh = Annotated[bool, Parameter(help=Pipeline.model_fields["fresh"].description)]
-Report = Annotated[str | None, Parameter(help=Pipeline.model_fields["report"].description)]
 SummaryFile = Annotated[
     Path | None,
     Parameter(help="Add a Markdown summary to this file.", env_var="GITHUB_STEP_SUMMARY"),
@@ -31,66 +29,48 @@ def _paths(help: str) -> Parameter:
     return Parameter(help=help, consume_multiple=True, allow_leading_hyphen=False)
 
 
+@with_options(Pipeline, *TABLES.values())
 def run(
     file: Annotated[Path | None, Parameter(name="PIPELINE", help="A pipeline file.")] = None,
     /,
     *,
     text: Annotated[list[str] | None, _paths("Files, folders or globs of documents.")] = None,
     edges: Annotated[list[str] | None, _paths("Files, folders or globs of edges.")] = None,
-    name: Name = None,
-    fresh: Fresh = False,
-    topics: TopicFlags | None = None,
-    words: TokenFlags | None = None,
-    reading: InputFlags | None = None,
-    compute: ComputeFlags | None = None,
-    store: StoreFlag = None,
-    report: Report = None,
+    options: Options,
     summary: SummaryFile = None,
     json: Json = False,
 ) -> None:
     """Run the pipeline on text, edges or both, and commit a version. Flags overrule the file."""
     if not (file or text or edges):
         raise InputError("There is nothing to read.", "Give a pipeline file, --text or --edges.")
-    reading = reading or InputFlags()
-    flags = {
-        "text": reading.text() | ({"paths": text} if text else {}),
-        "edges": reading.edges() | ({"paths": edges} if edges else {}),
-        "topics": topics and topics.given(),
-        "words": words and words.given(),
-        "compute": compute and compute.given(),
-        "name": name,
-        "fresh": fresh or None,
-        "store": store,
-        "report": report,
-    }
-    _run(file, those_set(flags), summary, json)
+    flags = _flags(options)
+    for kind, paths in (("text", text), ("edges", edges)):
+        flags[kind] |= {"paths": paths} if paths else {}
+    _run(file, flags, summary, json)
 
 
-def demo(
-    *,
-    name: Name = "stdlib",
-    fresh: Fresh = False,
-    topics: TopicFlags | None = None,
-    compute: ComputeFlags | None = None,
-    store: StoreFlag = None,
-    json: Json = False,
-) -> None:
+@with_options(
+    Pipeline,
+    LdaParams,
+    ComputeParams,
+    only=("name", "fresh", "store", *LdaParams.model_fields, *ComputeParams.model_fields),
+)
+def demo(*, options: Options, json: Json = False) -> None:
     """Run the pipeline on this Python's standard library: its docstrings and its imports."""
     from warploom.api.demo import write_inputs
 
     with TemporaryDirectory(prefix="warploom-demo-") as folder:
-        text, edges = ([str(path)] for path in write_inputs(Path(folder)))
-        run(
-            text=text,
-            edges=edges,
-            name=name,
-            fresh=fresh,
-            topics=topics,
-            reading=InputFlags(id_column="id", text_columns=["text"]),
-            compute=compute,
-            store=store,
-            json=json,
-        )
+        text, edges = write_inputs(Path(folder))
+        inputs = {
+            "text": {"paths": [text], "id_column": "id", "text_columns": ["text"]},
+            "edges": {"paths": [edges]},
+        }
+        _run(None, {"name": "stdlib", **_flags(options), **inputs}, None, json)
+
+
+def _flags(options: Options) -> dict[str, Any]:
+    """The flags that were given, in the shape of a pipeline file."""
+    return options.given(Pipeline) | {name: options.given(model) for name, model in TABLES.items()}
 
 
 def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: bool) -> None:

@@ -9,14 +9,17 @@ from cyclopts import Parameter
 
 from warploom.api.pipeline_file import check_inputs, read_pipeline
 from warploom.cli import console
-from warploom.cli.flags import ComputeFlags, Json, StoreFlag
+from warploom.cli.arguments import Json, StoreFlag
+from warploom.cli.options import Options, with_options
 from warploom.errors import InputError
+from warploom.params.compute import ComputeParams
 from warploom.params.pipeline import ScheduledPipeline
 from warploom.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 
+@with_options(ComputeParams)
 def serve(
     *files: Annotated[Path, Parameter(name="PIPELINE", help="Pipeline files.")],
     host: Annotated[
@@ -24,13 +27,13 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Parameter(help="The UI's port, or 0 for any that is free.")] = 4200,
     store: StoreFlag = None,
-    compute: ComputeFlags | None = None,
+    options: Options,
     json: Json = False,
 ) -> None:
     """Serve pipelines on their schedules. A Prefect server is started if none is set."""
     if not files:
         raise InputError("There is nothing to serve.", "Name a pipeline file, or several.")
-    flags = {"compute": compute.given() if compute else {}} | ({"store": store} if store else {})
+    flags = {"compute": options.given(ComputeParams)} | ({"store": store} if store else {})
     pipelines = [_with_its_store(read_pipeline(file, flags)) for file in files]
     name, count = Counter(pipeline.name for pipeline in pipelines).most_common(1)[0]
     if count > 1:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from warploom.api.versions import locate, topics_of
+from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, print_table, say
-from warploom.cli.flags import Json, StoreFlag
 from warploom.cli.results import print_version
 from warploom.errors import InputError
 from warploom.report import changes, formatting

@@ -5,13 +5,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from warploom.cli.arguments import Json, Paths, text_files
 from warploom.cli.console import print_json, say
-from warploom.cli.flags import ComputeFlags, Json
-from warploom.cli.input_flags import Paths, TextFlags
+from warploom.cli.options import Options, with_options
 from warploom.cli.results import print_topics
-from warploom.cli.topic_flags import TokenFlags, TopicFlags, text_files
+from warploom.params.compute import ComputeParams
+from warploom.params.inputs import TextInput
+from warploom.params.lda import LdaParams
+from warploom.params.text import TokenParams
 
 
+@with_options(LdaParams, TokenParams, TextInput, ComputeParams)
 def topics(
     *text: Paths,
     out: Annotated[
@@ -22,15 +26,11 @@ def topics(
         Parameter(help="Who chooses the GPU launch shape: auto, gcn, rule, or a config's name."),
     ] = "auto",
     json: Json = False,
-    model: TopicFlags | None = None,
-    words: TokenFlags | None = None,
-    reading: TextFlags | None = None,
-    compute: ComputeFlags | None = None,
+    options: Options,
 ) -> None:
     """Find the topics of documents, at once."""
-    files = text_files(text, reading)
-    params, tokens = (model or TopicFlags()).params(), (words or TokenFlags()).params()
-    where = (compute or ComputeFlags()).params()
+    files, where = text_files(text, options), options.params(ComputeParams)
+    params, tokens = options.params(LdaParams), options.params(TokenParams)
     if out:
         from warploom.storage.folders import TOPIC_TABLES, check_out
 

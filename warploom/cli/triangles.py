@@ -5,14 +5,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from warploom.cli.arguments import Json, Paths
 from warploom.cli.console import print_json, say
-from warploom.cli.flags import ComputeFlags, Json
-from warploom.cli.input_flags import EdgeFlags, Paths
+from warploom.cli.options import Options, with_options
 from warploom.cli.results import print_triangles
 from warploom.errors import InputError
+from warploom.params.compute import ComputeParams
 from warploom.params.inputs import EdgeInput
 
 
+@with_options(EdgeInput, ComputeParams)
 def triangles(
     *edges: Paths,
     out: Annotated[
@@ -22,14 +24,12 @@ def triangles(
         str, Parameter(help="Who chooses the GPU kernel: auto, gcn, rule, or a config's name.")
     ] = "auto",
     json: Json = False,
-    reading: EdgeFlags | None = None,
-    compute: ComputeFlags | None = None,
+    options: Options,
 ) -> None:
     """Count the triangles in edge lists, at once. Direction, loops and repeats are ignored."""
     if not edges:
         raise InputError("No edge file was given.", "Name one: warploom triangles links.csv")
-    options = EdgeInput.checked({"paths": edges, **(reading or EdgeFlags()).given()})
-    where = (compute or ComputeFlags()).params()
+    files, where = options.params(EdgeInput, paths=edges), options.params(ComputeParams)
     if out is not None:
         from warploom.storage.folders import TRIANGLE_TABLES, check_out, write_folder
 
@@ -38,7 +38,7 @@ def triangles(
     from warploom.api.triangles import count_edges
     from warploom.readers.edges import read_edges
 
-    result = count_edges(lambda: read_edges(options)[0], where, config, per_vertex=out is not None)
+    result = count_edges(lambda: read_edges(files)[0], where, config, per_vertex=out is not None)
     written = [] if out is None else write_folder(out, triangles=result)
     if json:
         return print_json(result.summary())

@@ -1,16 +1,16 @@
 """`warploom tune`: retrain the GCN for your own GPU and graphs, and see what it is worth."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from warploom.cli import console
-from warploom.cli.flags import ComputeFlags, Json, StoreFlag, described, those_set
-from warploom.cli.input_flags import EdgeFlags, InputFlags, Paths
+from warploom.cli.arguments import Json, Paths, StoreFlag
+from warploom.cli.options import Options, with_options
 from warploom.errors import GateError, InputError
-from warploom.params.inputs import EdgeInput
+from warploom.params.compute import ComputeParams
+from warploom.params.inputs import EdgeInput, TextInput
 from warploom.params.tuning import TIMINGS, MeasureParams, Task, TrainParams, Tuning
 
 app = App(name="tune", help="Retrain the GCN that chooses kernel configs.")
@@ -21,55 +21,31 @@ WeightsFlag = Annotated[
     Path | None,
     Parameter(help="A file from `tune train`. Default: $WARPLOOM_WEIGHTS, else the shipped ones."),
 ]
+Corpora = Annotated[
+    list[str] | None, Parameter(help=MeasureParams.model_fields["text"].description)
+]
 
 
-@Parameter(name="*", group="What to measure")
-@dataclass(frozen=True)
-class MeasureFlags:
-    text: Annotated[list[str] | None, described(MeasureParams, "text")] = None
-    manifest: Annotated[str | None, described(MeasureParams, "manifest")] = None
-    generated: Annotated[int | None, described(MeasureParams, "generated")] = None
-    scaled: Annotated[int | None, described(MeasureParams, "scaled")] = None
-    corpora: Annotated[int | None, described(MeasureParams, "corpora")] = None
-    smallest: Annotated[int | None, described(MeasureParams, "smallest")] = None
-    largest: Annotated[int | None, described(MeasureParams, "largest")] = None
-    minutes: Annotated[float | None, described(MeasureParams, "minutes")] = None
-    gpu: Annotated[int | None, described(MeasureParams, "gpu")] = None
-
-    def params(self, graphs: tuple[str, ...], reading: InputFlags) -> MeasureParams:
-        edges = {"paths": graphs, **reading.edges()}
-        text = {"paths": self.text or (), **reading.text()}
-        return MeasureParams.checked(those_set(vars(self)) | {"edges": edges, "text": text})
-
-
-@Parameter(name="*", group="Training")
-@dataclass(frozen=True)
-class TrainFlags:
-    task: Annotated[Task | None, described(TrainParams, "task")] = None
-    steps: Annotated[int | None, described(TrainParams, "steps")] = None
-    seed: Annotated[int | None, described(TrainParams, "seed")] = None
-    held_out: Annotated[list[str] | None, described(TrainParams, "held_out")] = None
-
-    def params(self) -> TrainParams:
-        return TrainParams.checked(those_set(vars(self)))
-
-
-_MEASURING, _TRAINING, _READING = MeasureFlags(), TrainFlags(), InputFlags()
-_EDGES = EdgeFlags()
+def _to_measure(graphs: tuple[str, ...], text: list[str] | None, options: Options) -> MeasureParams:
+    edges, texts = options.given(EdgeInput), options.given(TextInput)
+    return options.params(
+        MeasureParams, edges=edges | {"paths": graphs}, text=texts | {"paths": text or ()}
+    )
 
 
 @app.command(sort_key=0)
+@with_options(MeasureParams, EdgeInput, TextInput)
 def measure(
     *graphs: Graphs,
     timings: TimingsFlag = Path(TIMINGS),
-    what: MeasureFlags = _MEASURING,
-    reading: InputFlags = _READING,
+    text: Corpora = None,
+    options: Options,
     json: Json = False,
 ) -> None:
     """Time every config on this GPU, on each graph file. A rerun goes on where it stopped."""
     from warploom.api import measuring
 
-    summary = measuring.measure(what.params(graphs, reading), timings).summary()
+    summary = measuring.measure(_to_measure(graphs, text, options), timings).summary()
     if json:
         return console.print_json(summary | {"timings": str(timings)})
     console.say(f"Measured {summary['measured']:,}; {timings} already had {summary['resumed']:,}.")
@@ -80,10 +56,11 @@ def measure(
 
 
 @app.command(sort_key=1)
+@with_options(TrainParams)
 def train(
     *timings: Annotated[Path, Parameter(help=f"What `tune measure` wrote. Default: {TIMINGS}.")],
     out: Annotated[Path, Parameter(help="The file to write.")] = Path("weights.safetensors"),
-    training: TrainFlags = _TRAINING,
+    options: Options,
     json: Json = False,
 ) -> None:
     """Train weights on files of timings, and judge them on held-out families. Needs no GPU."""
@@ -93,7 +70,7 @@ def train(
 
     if out.suffix != ".safetensors":
         raise InputError(f"{out} is no name for weights.", "End it in .safetensors.")
-    params, measured = training.params(), read_timings(timings or [Path(TIMINGS)])
+    params, measured = options.params(TrainParams), read_timings(timings or [Path(TIMINGS)])
     first, *_ = measured = tuning.of_task(measured, params.task)
     current = weights_for(first.task, first.gpu)  # may fail, and should before the work
     weights = tuning.train(measured, params)
@@ -107,16 +84,19 @@ def train(
 
 
 @app.command(sort_key=2)
+@with_options(MeasureParams, EdgeInput, TextInput)
 def evaluate(
     *graphs: Graphs,
     timings: Annotated[
         Path | None, Parameter(help="Keep the graphs' timings here. Alone: judge on this file.")
     ] = None,
     weights: WeightsFlag = None,
-    task: Annotated[Task | None, described(TrainParams, "task")] = None,
+    task: Annotated[
+        Task | None, Parameter(help=TrainParams.model_fields["task"].description)
+    ] = None,
     unseen: Annotated[bool, Parameter(help="Leave out the families it was trained on.")] = False,
-    what: MeasureFlags = _MEASURING,
-    reading: InputFlags = _READING,
+    text: Corpora = None,
+    options: Options,
     json: Json = False,
 ) -> None:
     """Compare the GCN's choices with the best configs, and with simpler ways of choosing."""
@@ -124,7 +104,7 @@ def evaluate(
     from warploom.autotune.network import Weights
     from warploom.autotune.timings import read_timings
 
-    params, given = what.params(graphs, reading), Weights.load(weights) if weights else None
+    params, given = _to_measure(graphs, text, options), Weights.load(weights) if weights else None
     if timings and not params.anything:
         measured = read_timings([timings])
     else:
@@ -138,11 +118,12 @@ def evaluate(
 
 
 @app.command(sort_key=3)
+@with_options(EdgeInput)
 def predict(
     *graph: Paths,
     weights: WeightsFlag = None,
-    device: Annotated[str | None, Parameter(help="auto, cpu, cuda or a GPU's number.")] = None,
-    reading: EdgeFlags = _EDGES,
+    device: Annotated[str, Parameter(help="auto, cpu, cuda or a GPU's number.")] = "auto",
+    options: Options,
     json: Json = False,
 ) -> None:
     """Say which config the GCN would count a graph's triangles with. Needs no GPU."""
@@ -151,9 +132,9 @@ def predict(
     from warploom.gpu_kernels.devices import choose_devices
     from warploom.readers.edges import read_edges
 
-    where = choose_devices(ComputeFlags(device).params().device)[0]
+    where = choose_devices(ComputeParams.checked({"device": device}).device)[0]
     given = Weights.load(weights) if weights else None
-    edges, _ = read_edges(EdgeInput.checked({"paths": graph, **reading.given()}))
+    edges, _ = read_edges(options.params(EdgeInput, paths=graph))
     summary = tuning.predict(edges, where, given)
     if json:
         return console.print_json(summary)
@@ -164,18 +145,20 @@ def predict(
 
 
 @app.command(sort_key=4)
+@with_options(MeasureParams, TrainParams, EdgeInput, TextInput)
 def run(
     *graphs: Graphs,
     timings: TimingsFlag = Path(TIMINGS),
     store: StoreFlag = None,
-    what: MeasureFlags = _MEASURING,
-    training: TrainFlags = _TRAINING,
-    reading: InputFlags = _READING,
+    text: Corpora = None,
+    options: Options,
     json: Json = False,
 ) -> None:
     """Measure, train and commit as a Prefect flow. Better weights are promoted in the store."""
-    measuring = what.params(graphs, reading)
-    params = Tuning(timings=str(timings), measure=measuring, train=training.params(), store=store)
+    measuring = _to_measure(graphs, text, options)
+    params = Tuning(
+        timings=str(timings), measure=measuring, train=options.params(TrainParams), store=store
+    )
 
     from warploom.api.pipeline_file import refuse_secrets
 

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
+from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, say
-from warploom.cli.flags import Json, StoreFlag
 from warploom.errors import InputError, StoreError
 from warploom.report.formatting import counted, listed, size
 from warploom.storage import collect

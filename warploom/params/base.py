@@ -2,18 +2,34 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Any, Self, TypeGuard, get_args
+from typing import Any, ClassVar, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
 from warploom.errors import InputError
 
 _OURS = "Value error, "  # how pydantic starts the message of a validator's ValueError
 
 
+@dataclass(frozen=True)
+class Flag:
+    """Annotates a field whose flag is not just its key with dashes."""
+
+    name: str | None = None  # "" for a field that has no flag
+    help: str = ""
+    is_file: bool = False  # the flag names a file that holds the field's list
+
+
 class Params(BaseModel):
-    """A group of options. A field's description is its help text and its label in the UI."""
+    """A group of options. Each field is a pipeline key, a flag, a keyword and a field in the UI.
+
+    Its description is its help text there, and in the manual.
+    """
+
+    heading: ClassVar[str] = "Options"  # above the flags in --help
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -35,7 +51,22 @@ class Params(BaseModel):
             raise explain(error, cls, where) from None
 
 
-def explain(error: ValidationError, model: type[BaseModel], where: str = "") -> InputError:
+def flag_of(model: type[Params], key: str) -> Flag:
+    """An option's flag. A table, such as a pipeline's [topics], has none."""
+    field = model.model_fields[key]
+    flag = next((each for each in field.metadata if isinstance(each, Flag)), Flag())
+    if flag.name is None:
+        return replace(flag, name="" if table_of(field) else f"--{key.replace('_', '-')}")
+    return flag
+
+
+def table_of(field: FieldInfo) -> type[Params] | None:
+    """The model of a field that is a table of options."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Params)), None)
+
+
+def explain(error: ValidationError, model: type[Params], where: str = "") -> InputError:
     """The first fault in `error`, with its key and, for an unknown key, the nearest valid one."""
     faults = error.errors()
     location = faults[0]["loc"]
@@ -45,11 +76,9 @@ def explain(error: ValidationError, model: type[BaseModel], where: str = "") -> 
         if part not in model.model_fields:
             break
         path.append(part)
-        annotation = model.model_fields[part].annotation
-        nested = [a for a in (annotation, *get_args(annotation)) if _is_model(a)]
-        if not nested:
+        if not (table := table_of(model.model_fields[part])):
             break
-        model = nested[0]
+        model = table
     place = f"{where}: " if where else ""
     if faults[0]["type"] == "extra_forbidden":
         unknown = str(location[-1])
@@ -76,7 +105,3 @@ def _reworded(reason: str) -> str:
         return reason.removeprefix(_OURS)
     reason = re.sub(r", unable to parse .*|\.$", "", reason)
     return re.sub(r"^\w+ should", "it should", reason)
-
-
-def _is_model(annotation: object) -> TypeGuard[type[BaseModel]]:
-    return isinstance(annotation, type) and issubclass(annotation, BaseModel)

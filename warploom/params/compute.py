@@ -17,6 +17,8 @@ from warploom.params.base import Params
 class ComputeParams(Params):
     """Devices, memory and workers."""
 
+    heading = "Where to run"
+
     device: Literal["auto", "cpu", "cuda"] | tuple[NonNegativeInt, ...] = Field(
         "auto",
         title="Device",
@@ -38,6 +40,8 @@ class ComputeParams(Params):
     @field_validator("device", mode="wrap")
     @classmethod
     def _in_plain_words(cls, given: object, check: ValidatorFunctionWrapHandler) -> object:
+        if isinstance(given, str) and given[:1].isdigit():
+            given = given.split(",")
         try:
             return check(given)
         except ValidationError:

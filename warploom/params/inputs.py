@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from warploom.params.base import Params
+from warploom.params.base import Flag, Params
 
 EdgeFormat = Literal[
     "table", "json", "matrix-market", "metis", "dimacs", "pajek", "adjacency-list", "matrix"
@@ -40,7 +40,9 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(_as_several)]
 class FileInput(Params):
     """What edge files and text files have in common."""
 
-    paths: Names = Field(
+    heading = "Reading files"
+
+    paths: Annotated[Names, Flag("")] = Field(
         (), title="Paths", description="Files, folders, globs, s3:// paths, or - for stdin."
     )
     separator: str | None = Field(
@@ -92,7 +94,7 @@ class FileInput(Params):
 class EdgeInput(FileInput):
     """Files of edges."""
 
-    format: EdgeFormat | None = Field(
+    format: Annotated[EdgeFormat | None, Flag("--edge-format")] = Field(
         None, title="Edge format", description="The format of the edge files."
     )
     source_column: Name | None = Field(
@@ -108,7 +110,7 @@ class EdgeInput(FileInput):
 class TextInput(FileInput):
     """Files of documents."""
 
-    format: TextFormat | None = Field(
+    format: Annotated[TextFormat | None, Flag("--text-format")] = Field(
         None,
         title="Text format",
         description="The format of the text files. lines: a document per line; files: per file.",
@@ -118,7 +120,7 @@ class TextInput(FileInput):
         title="Id column",
         description="The column of document ids: its name, or its number from 1.",
     )
-    text_columns: Names = Field(
+    text_columns: Annotated[Names, Flag("--text-column")] = Field(
         (), title="Text columns", description="The column of text. Several are joined."
     )
     tokens_column: Name | None = Field(
@@ -126,7 +128,7 @@ class TextInput(FileInput):
         title="Tokens column",
         description="A column of your own tokens, as lists or separated by spaces.",
     )
-    keep_columns: Names = Field(
+    keep_columns: Annotated[Names, Flag("--keep-column")] = Field(
         (),
         title="Columns to keep",
         description="Columns, such as a date, that travel with each document to the output.",

@@ -12,6 +12,8 @@ MAX_TOPICS = 10_000
 class LdaParams(Params):
     """The model's size, its priors, and how it is sampled."""
 
+    heading = "Topics"
+
     topics: Annotated[int, Field(ge=2, le=MAX_TOPICS)] | Literal["auto"] = Field(
         20, title="Topics", description="How many topics to learn, or auto to try a range."
     )

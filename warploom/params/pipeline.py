@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
-from warploom.params.base import Params
+from warploom.params.base import Params, table_of
 from warploom.params.compute import ComputeParams
 from warploom.params.gates import Gate, by_metric, check_metric
 from warploom.params.inputs import EdgeInput, TextInput
@@ -19,6 +19,8 @@ _NEEDS = {"topics": ("text",), "triangles": ("edges",), "cohesion": ("text", "ed
 
 class Pipeline(Params):
     """Text, edges or both, and how to turn them into a version."""
+
+    heading = "Pipeline"
 
     name: str = Field(
         min_length=1, max_length=100, title="Name", description="What the versions are called."
@@ -45,7 +47,10 @@ class Pipeline(Params):
         default_factory=ComputeParams, title="Where to run", description="Devices and workers."
     )
     store: str | None = Field(
-        None, title="Store", description="The folder or s3:// address that keeps the versions."
+        None,
+        title="Store",
+        description="The folder or s3:// address that keeps the versions. "
+        "Left out: $WARPLOOM_STORE, else ./warploom-store.",
     )
     report: str | None = Field(
         None, title="Report", description="The HTML file to write. Left out, it goes in the store."
@@ -82,6 +87,14 @@ class Pipeline(Params):
             if metric.startswith("topics.candidates.") and self.topics.topics != "auto":
                 raise ValueError(f'gates: {metric!r} needs topics = "auto"')
         return self
+
+
+# A pipeline file's tables of options, by their names.
+TABLES = {
+    name: table
+    for name, field in Pipeline.model_fields.items()
+    if name != "gates" and (table := table_of(field))
+}
 
 
 class ScheduledPipeline(Pipeline):

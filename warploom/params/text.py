@@ -2,12 +2,12 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from warploom.params.base import Params
+from warploom.params.base import Flag, Params
 
 MAX_WORDS = 1_000_000  # in a vocabulary
 MAX_SPELLINGS = 20_000_000  # distinct words in a corpus, before any is dropped
@@ -25,14 +25,16 @@ Language = Literal[
 class TokenParams(Params):
     """The tokeniser and the vocabulary's limits."""
 
+    heading = "Words"
+
     languages: Literal["auto"] | tuple[Language, ...] = Field(
         "auto",
         title="Languages",
         description="Whose function words to drop: auto, none, or codes such as en,de.",
     )
-    stop_words: tuple[str, ...] = Field(
-        (), title="Stop words", description="More words to drop, or a file that lists them."
-    )
+    stop_words: Annotated[
+        tuple[str, ...], Flag(help="A file of more words to drop.", is_file=True)
+    ] = Field((), title="Stop words", description="More words to drop, or a file that lists them.")
     phrases: bool = Field(
         False, title="Phrases", description='Join frequent pairs, such as "machine learning".'
     )

@@ -15,6 +15,8 @@ TIMINGS = "timings.jsonl"
 class MeasureParams(Params):
     """The graphs and corpora to time every config on."""
 
+    heading = "What to measure"
+
     edges: EdgeInput = Field(EdgeInput(), title="Graphs", description="Each file is one graph.")
     text: TextInput = Field(TextInput(), title="Corpora", description="Each file is one corpus.")
     manifest: Name | None = Field(
@@ -68,8 +70,10 @@ class MeasureParams(Params):
 class TrainParams(Params):
     """How the network learns from timings."""
 
+    heading = "Training"
+
     task: Task | None = Field(
-        None, title="Task", description="Whose configs to choose. Default: triangles, if timed."
+        None, title="Task", description="Whose configs to choose. Left out: triangles, if timed."
     )
     steps: int = Field(1000, ge=1, le=1_000_000, title="Steps", description="Gradient steps.")
     seed: int = Field(0, ge=0, lt=2**63, title="Seed", description="Seeds the training.")
