@@ -4,6 +4,7 @@
 #   prefect deploy --all
 #
 # Set DO_NOT_TRACK=1 for both, to keep Prefect's own commands from reporting their use.
+# If the server is that of `warploom serve`, set PREFECT_API_AUTH_STRING to its password too.
 name: warploom
 pull: []  # the flow comes with the installed package
 

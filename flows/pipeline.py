@@ -9,6 +9,7 @@ from prefect import flow
 from warploom.api.gates import enforce
 from warploom.api.pipeline_file import read_pipeline
 from warploom.flows.crashes import watch_for_crashes
+from warploom.flows.sturdy import sturdy_flow
 from warploom.flows.watching import print_outcome, watched
 from warploom.params.pipeline import Pipeline
 from warploom.tasks.arrays import build_corpus, build_graph
@@ -21,7 +22,7 @@ from warploom.tasks.topics import train_topics
 from warploom.tasks.triangles import count_triangles
 
 
-@flow(
+@sturdy_flow(
     name="warploom",
     flow_run_name="{params.name}",
     on_completion=[print_outcome],

@@ -1,13 +1,12 @@
 """Connects to the Prefect server that is set, or starts one that lasts as long as it is needed."""
 
-import ipaddress
 import os
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +15,9 @@ from prefect.client.orchestration import get_client
 from prefect.settings import get_current_settings, temporary_settings
 
 from warploom.errors import InputError, WarploomError
+from warploom.flows import logins
+from warploom.flows.contact import Contact
+from warploom.flows.guard import TOKEN_VARIABLE
 from warploom.tasks.step import under_way
 
 LOOPBACK = "127.0.0.1"
@@ -28,17 +30,29 @@ def server_is_set() -> bool:
     return bool(get_current_settings().api.url)
 
 
-def check_server() -> None:
-    """Refuse, in words, to go on if the server that is set cannot be used."""
+@contextmanager
+def set_server() -> Iterator[None]:
+    """Use the server that is set, or refuse in words. This user's own `serve` needs no password."""
+    api = get_current_settings().api
+    found = None if api.auth_string else logins.find_token(api.url or "")
+    with ExitStack() as stack:
+        if found:
+            stack.enter_context(_using(*found, path=urlsplit(api.url or "").path))
+        _check()
+        yield
+
+
+def _check() -> None:
     address = urlsplit(get_current_settings().api.url or "").netloc.rpartition("@")[2]
     try:
         with get_client(sync_client=True) as client:
+            Contact.of(client)
             client.hello()
     except httpx.HTTPStatusError as error:
         raise WarploomError(
             f"The Prefect server at {address} answered with status {error.response.status_code}.",
             hint="Check that PREFECT_API_URL ends in /api, and that PREFECT_API_AUTH_STRING "
-            "(or PREFECT_API_KEY) is the server's.",
+            "(or PREFECT_API_KEY) is the server's. `warploom serve` says where its own is.",
         ) from None
     except httpx.HTTPError:
         raise WarploomError(
@@ -51,52 +65,75 @@ def check_server() -> None:
 def own_server(host: str = LOOPBACK, port: int = 0, *, temporary: bool = False) -> Iterator[str]:
     """Start a server, make it Prefect's server inside the block, and give its address.
 
-    Port 0 is any free one. A temporary server has no UI and runs no schedules. All keep their
-    history in Prefect's usual database, so a run made on one shows in the UI of the next.
+    Port 0 is any free one. A temporary server has no UI, runs no schedules, and takes this process
+    alone. All keep their history in Prefect's usual database, so a run made on one shows in the UI
+    of the next.
     """
-    password = _password(host)
-    port = _free_port(host, port)
-    reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-    address = f"http://[{reachable}]:{port}" if ":" in host else f"http://{reachable}:{port}"
-    bypass = ",".join(filter(None, [os.getenv("no_proxy") or os.getenv("NO_PROXY"), reachable]))
-    os.environ["no_proxy"] = os.environ["NO_PROXY"] = bypass
-    with _process(_environment(host, port, temporary)) as process:
+    token, home = logins.new_secret(), get_current_settings().home
+    with ExitStack() as stack:
+        # The server is handed the socket, so no one can take the port while it starts.
+        with _listen(host, port) as listener:
+            bound, port = listener.getsockname()[:2]
+            address = logins.address_of({"0.0.0.0": LOOPBACK, "::": "::1"}.get(bound, bound), port)
+            try:
+                home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _make_private(home)
+                password = token if temporary else _password()
+                secrets = {TOKEN_VARIABLE: token, "PREFECT_SERVER_API_AUTH_STRING": password}
+                environment = _environment(host, port, temporary) | secrets
+                process = stack.enter_context(_process(environment, listener))
+                if not temporary:
+                    stack.enter_context(logins.offered(address, token))
+            except OSError as error:
+                raise WarploomError(
+                    f"Prefect's server cannot write to {home}: {error.strerror}.",
+                    hint="Set PREFECT_HOME to a folder that this user may write.",
+                ) from None
         with under_way("Starting Prefect"):
             _wait_for(process, address)
-        with temporary_settings(
-            {"api.url": f"{address}/api", "api.auth_string": password, "api.key": None}
-        ):
+        with _using(address, token):
             yield address
 
 
-def _password(host: str) -> str | None:
-    """Prefect's authentication string, without which nothing listens beyond loopback."""
-    secret = get_current_settings().server.api.auth_string
-    password = secret.get_secret_value() if secret else None
-    if not password and not _is_loopback(host):
-        raise InputError(
-            f"Anyone who can reach {host} could run code through a server without a password.",
-            hint="Set PREFECT_SERVER_API_AUTH_STRING=user:password, or leave out --host.",
-        )
-    return password
+def _password() -> str:
+    return logins.chosen_password() or logins.lasting_password()
 
 
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+@contextmanager
+def _using(address: str, token: str, path: str = "/api") -> Iterator[None]:
+    """Send Prefect's calls to our server with its token, and through no proxy."""
+    host = urlsplit(address).hostname
+    bypass = ",".join(filter(None, [os.getenv("no_proxy") or os.getenv("NO_PROXY"), host]))
+    os.environ["no_proxy"] = os.environ["NO_PROXY"] = bypass
+    # A served run gets our settings, but the variables that it inherits overrule them.
+    names = ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_API_KEY")
+    hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+    try:
+        with temporary_settings(
+            {"api.url": address + path, "api.auth_string": token, "api.key": None}
+        ):
+            yield
+    finally:
+        os.environ.update(hidden)
 
 
-def _free_port(host: str, port: int) -> int:
+def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        with socket.create_server((host, port), family=family) as probe:
-            return int(probe.getsockname()[1])
+        return socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         raise InputError(
             f"Cannot listen on {host}, port {port}: {str(error).partition(' (while')[0]}.",
             hint="Choose another --port. If a Prefect server is there, set PREFECT_API_URL to it.",
         ) from None
+
+
+def _make_private(home: Path) -> None:
+    """The database and the log quote users' files, and may have been made open to all."""
+    log_file().touch(mode=0o600)
+    for file in (log_file(), *home.glob("prefect.db*")):
+        with suppress(FileNotFoundError):  # SQLite's side files come and go
+            file.chmod(0o600)
 
 
 def _environment(host: str, port: int, temporary: bool) -> dict[str, str]:
@@ -128,18 +165,13 @@ def _environment(host: str, port: int, temporary: bool) -> dict[str, str]:
 
 
 @contextmanager
-def _process(environment: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    try:
-        _log_file().parent.mkdir(parents=True, exist_ok=True)
-        output = _log_file().open("ab")
-    except OSError as error:
-        raise WarploomError(
-            f"Prefect's server cannot write to {_log_file().parent}: {error.strerror}.",
-            hint="Set PREFECT_HOME to a folder that this user may write.",
-        ) from None
-    with output:
+def _process(
+    environment: dict[str, str], listener: socket.socket
+) -> Iterator[subprocess.Popen[bytes]]:
+    with log_file().open("ab") as output:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "warploom.flows.server_process"],
+            [sys.executable, "-P", "-m", "warploom.flows.server_process", str(listener.fileno())],
+            pass_fds=[listener.fileno()],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=output,
@@ -166,9 +198,9 @@ def _wait_for(process: subprocess.Popen[bytes], address: str) -> None:
             time.sleep(0.1)
     raise WarploomError(
         "Prefect's server did not start.",
-        hint=f"The reason is at the end of {_log_file()}.",
+        hint=f"The reason is at the end of {log_file()}.",
     )
 
 
-def _log_file() -> Path:
+def log_file() -> Path:
     return get_current_settings().home / "warploom-server.log"

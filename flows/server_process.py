@@ -4,6 +4,8 @@ import asyncio
 import gc
 import os
 import signal
+import socket
+import sys
 import threading
 
 
@@ -13,7 +15,7 @@ def _end_with_parent() -> None:
 
 
 def main() -> None:
-    """Serve on the host and port of Prefect's settings."""
+    """Serve on the listening socket whose descriptor is the argument."""
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()  # starting makes a million lasting objects, and no garbage worth looking for
 
@@ -23,14 +25,21 @@ def main() -> None:
     from prefect.server.database import provide_database_interface
     from prefect.settings import get_current_settings
 
+    from warploom.flows.guard import TOKEN_VARIABLE, Guard
+
     settings = get_current_settings()
+    app = create_app()  # it copies the UI into Prefect's package, which other accounts may share
+    os.umask(0o077)
     with FileLock(settings.home / "warploom-migration.lock"):  # two at once break the database
         asyncio.run(provide_database_interface().create_db())
-    app = create_app()
     gc.freeze()
     gc.enable()
     api = settings.server.api
-    uvicorn.run(app, host=api.host, port=api.port, log_level="error", timeout_graceful_shutdown=2)
+    assert api.auth_string
+    origins, password = api.cors_allowed_origins.split(","), api.auth_string.get_secret_value()
+    guarded = Guard(app, api.host, origins, os.environ[TOKEN_VARIABLE], password)
+    config = uvicorn.Config(guarded, log_level="error", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """Serves pipelines as Prefect deployments, each on its schedule and never twice at once."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 
+import psutil
+from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
@@ -11,39 +14,88 @@ from prefect.schedules import Cron, Schedule
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
-from warploom.errors import InputError
-from warploom.flows import crashes, server
+from warploom.errors import InputError, WarploomError
+from warploom.flows import contact, crashes, logins, server
 from warploom.flows.form import tidy_form
+from warploom.flows.long_lists import shortened
 from warploom.flows.pipeline import pipeline
 from warploom.flows.running import quieten
 from warploom.params.pipeline import ScheduledPipeline
 
+log = logging.getLogger(__name__)
+
+SILENCE_SECONDS = 30.0  # after which the server is taken to be lost
 _POLL_SECONDS = 3  # a run that is started in the UI should not seem to hang
 
 
 def serve(
-    pipelines: Sequence[ScheduledPipeline], host: str, port: int, ready: Callable[[str], None]
+    pipelines: Sequence[ScheduledPipeline], host: str, port: int, ready: Callable[[str, str], None]
 ) -> None:
-    """Serve until interrupted. `ready` is given the UI's address once runs can start."""
+    """Serve until interrupted. Once runs can start, `ready` is given the UI's address.
+
+    It is also told where the password is, if the server is ours.
+    """
     quieten("WARNING")
     deployments = [deployment(each) for each in pipelines]
     with ExitStack() as stack:
-        if server.server_is_set():
-            server.check_server()
-            ui = get_current_settings().ui_url or ""
-        else:
+        if own := not server.server_is_set():
             ui = stack.enter_context(server.own_server(host, port))
+            chosen = logins.chosen_password()
+            password = "PREFECT_SERVER_API_AUTH_STRING" if chosen else str(logins.password_file())
+        else:
+            stack.enter_context(server.set_server())
+            ui, password = get_current_settings().ui_url or "", ""
         crashes.watch_for_crashes()
         runner = Runner(query_seconds=_POLL_SECONDS, heartbeat_seconds=crashes.HEARTBEAT_SECONDS)
         for each in deployments:
             runner.add_deployment(each)
-        ready(ui)
+        link = contact.Contact.of(stack.enter_context(get_client(sync_client=True)))
+        ready(ui, password)
         with suppress(KeyboardInterrupt):
-            asyncio.run(runner.start())
+            asyncio.run(_run(runner, link, own))
+
+
+async def _run(runner: Runner, link: contact.Contact, own: bool) -> None:
+    watch = asyncio.create_task(_watch(link, own))
+    try:
+        await runner.start()
+    except BaseException:
+        if not link.lost:
+            raise
+    finally:
+        watch.cancel()
+    if link.lost:
+        while contact.drop_unsent():
+            await asyncio.sleep(0.05)
+        raise WarploomError(
+            "The Prefect server stopped answering.",
+            hint=(f"The reason may be at the end of {server.log_file()}. " if own else "")
+            + "Serve again: the steps that were finished will be reused.",
+        )
+
+
+async def _watch(link: contact.Contact, own: bool) -> None:
+    """End the runner if our server is lost, since nothing here would bring that back."""
+    while True:
+        await asyncio.sleep(_POLL_SECONDS)
+        known = link.lost
+        if await asyncio.to_thread(link.answers, SILENCE_SECONDS) or known:
+            continue
+        if own:
+            break
+        log.warning("The Prefect server does not answer. No run starts until it does.")
+    for process in psutil.Process().children(recursive=True):  # the server, and any run
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    while True:  # each step of the runner's own shutdown would wait for the server
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await asyncio.sleep(0.1)
 
 
 def deployment(scheduled: ScheduledPipeline) -> RunnerDeployment:
     """The pipeline's deployment, whose run form starts out filled in from its file."""
+    params = scheduled.unscheduled().model_dump(mode="json", exclude_none=True)
     made = RunnerDeployment.from_flow(
         pipeline,
         name=scheduled.name,
@@ -51,7 +103,7 @@ def deployment(scheduled: ScheduledPipeline) -> RunnerDeployment:
         concurrency_limit=ConcurrencyLimitConfig(
             limit=1, collision_strategy=ConcurrencyLimitStrategy.ENQUEUE
         ),
-        parameters={"params": scheduled.unscheduled().model_dump(mode="json", exclude_none=True)},
+        parameters={"params": shortened(params, keep=True)},
         tags=[crashes.TAG],
         entrypoint_type=EntrypointType.MODULE_PATH,  # a file's path would load it by a wrong name
     )

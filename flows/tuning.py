@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from prefect import flow
-
+from warploom.flows.sturdy import sturdy_flow
 from warploom.params.tuning import Tuning
 from warploom.storage.store import Store
 from warploom.tasks.tuning import measure_configs, publish_weights, train_weights
 
 
-@flow(name="warploom-tuning")
+@sturdy_flow(name="warploom-tuning")
 def retrain(params: Tuning) -> dict[str, Any]:
     """Commit new weights as a version. They become current if they win on held-out families."""
     with Store.open(params.store) as store:

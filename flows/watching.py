@@ -76,9 +76,11 @@ class _Bar:
 
     def __init__(self, key: str) -> None:
         self._latest = self._sent = ("Starting", 0.0)
-        artifact = create_progress_artifact(0, key=key, description=self._latest[0])
-        assert isinstance(artifact, UUID)
-        self._artifact = artifact
+        self._artifact: UUID | None = None
+        with suppress(httpx.HTTPError):
+            artifact = create_progress_artifact(0, key=key, description=self._latest[0])
+            assert isinstance(artifact, UUID)
+            self._artifact = artifact
         self._ended = threading.Event()
         self._sender = threading.Thread(target=copy_context().run, args=[self._follow], daemon=True)
 
@@ -100,7 +102,7 @@ class _Bar:
             self._send(self._latest)
 
     def _send(self, news: tuple[str, float]) -> None:
-        if news != self._sent:
+        if self._artifact and news != self._sent:
             step, percent = self._sent = news
             with suppress(httpx.HTTPError, ObjectNotFound):  # no reason to stop the work
                 update_progress_artifact(self._artifact, round(percent, 1), escaped(step))

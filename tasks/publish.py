@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import httpx
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.orchestration import get_client
 from prefect.events import emit_event
@@ -35,16 +36,20 @@ def publish(run: Run, version: str) -> dict[str, Any]:
     """Name the flow run after its version, make the artifacts and events, and give the JSON."""
     manifest = run.store.resolve(version)
     summary = replace(manifest, reused=run.draft.reused, sources=run.draft.sources).summary()
-    with get_client(sync_client=True) as client:
-        client.set_flow_run_name(flow_run.id, version + ("" if run.committed else " (unchanged)"))
     if not run.committed:
         log.info("Nothing has changed since %s, so there is no new version.", version)
-    # The run that committed an unchanged version may have been killed before it got here.
-    if run.committed or not has_artifacts(manifest):
-        _emit("warploom.version.committed", manifest)
-        create_artifacts(run.store, manifest)
-    else:
-        create_markdown_artifact(markdown.page(summary))  # without a key, so not in the history
+    try:
+        with get_client(sync_client=True) as client:
+            name = version + ("" if run.committed else " (unchanged)")
+            client.set_flow_run_name(flow_run.id, name)
+        # The run that committed an unchanged version may have been killed before it got here.
+        if run.committed or not has_artifacts(manifest):
+            _emit("warploom.version.committed", manifest)
+            create_artifacts(run.store, manifest)
+        else:
+            create_markdown_artifact(markdown.page(summary))  # no key, so not in the history
+    except httpx.HTTPError:  # the version is safe, so this cannot fail the run
+        log.warning("%s is in the store, but the Prefect server could not be told.", version)
     if not manifest.passed:
         _emit("warploom.gates.failed", manifest)
     return summary

@@ -1,13 +1,19 @@
 """Waits for other processes, and starts the command in one."""
 
+import json
+import os
 import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from itertools import takewhile
+from pathlib import Path
 
 import httpx
 import psutil
+
+LONG_LIST = [f"{number:05}{'x' * 95}" for number in range(6000)]  # 600 kB
 
 
 def eventually(look):
@@ -19,11 +25,17 @@ def eventually(look):
     return found
 
 
-def post(server, route, **body):
+def login(home=None):
+    """The user and the password of the servers under a PREFECT_HOME, as httpx takes them."""
+    file = Path(home or os.environ["PREFECT_HOME"], "warploom-password")
+    return tuple(file.read_text().strip().split(":"))
+
+
+def post(server, route, home=None, **body):
     """The JSON that a server's REST API replies. 503 means that its database is busy: ask again."""
 
     def reply():
-        answer = httpx.post(f"{server}/api/{route}", json=body, timeout=300)
+        answer = httpx.post(f"{server}/api/{route}", json=body, auth=login(home), timeout=300)
         return answer.status_code != 503 and answer
 
     return eventually(reply).raise_for_status().json()
@@ -40,6 +52,22 @@ def started(*arguments, module="warploom", **options):
             yield process
         finally:
             kill_tree(process)
+
+
+@contextmanager
+def serving(*arguments, **options):
+    """The running command, and the JSON that it prints once it is ready."""
+    with started("serve", *arguments, "--device", "cpu", "--json", **options) as process:
+        yield process, json.loads("".join(takewhile("}\n".__ne__, process.stdout)) + "}")
+
+
+def server_of(process):
+    assert process.poll() is None, process.communicate()
+    for child in psutil.Process(process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if "warploom.flows.server_process" in child.cmdline():
+                return child
+    return None
 
 
 def kill_tree(process):

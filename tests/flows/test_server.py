@@ -4,26 +4,15 @@ import json
 import os
 import socket
 import subprocess
-from contextlib import suppress
 
 import httpx
 import psutil
 import pytest
 from prefect.settings import temporary_settings
 
-from tests.flows.helpers import eventually, named, started
+from tests.flows.helpers import eventually, login, named, server_of, started
 from warploom.errors import InputError, WarploomError
 from warploom.flows.server import own_server
-
-
-def server_of(process):
-    assert process.poll() is None, process.communicate()
-    for child in psutil.Process(process.pid).children():
-        with suppress(psutil.NoSuchProcess):
-            if "warploom.flows.server_process" in child.cmdline():
-                return child
-    return None
-
 
 # Python runs this first in each process, which then notes every host that it looks up or dials.
 SPY = """
@@ -45,6 +34,8 @@ def test_a_temporary_server_keeps_every_record_says_little_and_calls_no_one(fold
     arguments = ("run", "--edges", "links.csv", "--name", "temporary", "--device", "cpu", "--json")
     with started(*arguments, env=alone, stderr=subprocess.PIPE) as process:
         server = eventually(lambda: server_of(process))
+        port = eventually(server.net_connections)[0].laddr.port
+        assert httpx.post(f"http://127.0.0.1:{port}/api/flows/", timeout=300).status_code == 401
         out, err = process.communicate()
     assert (process.returncode, json.loads(out)["version"]) == (0, 1), err
     assert len(err.splitlines()) <= 3, err
@@ -67,29 +58,8 @@ def test_the_server_listens_on_loopback_and_calls_no_one(server):
     children = [child.net_connections() for child in psutil.Process().children()]
     (sockets,) = [found for found in children if any(s.laddr.port == port for s in found)]
     assert {s.laddr.ip for s in sockets} | {s.raddr.ip for s in sockets if s.raddr} == {"127.0.0.1"}
-    settings = httpx.get(f"{server}/api/admin/settings").json()
+    settings = httpx.get(f"{server}/api/admin/settings", auth=login()).json()
     assert settings["server"]["analytics_enabled"] is False
-
-
-def test_other_web_pages_may_not_call_the_server(server):
-    asking = {"Origin": "http://127.0.0.1:1", "Access-Control-Request-Method": "POST"}
-    assert httpx.options(f"{server}/api/deployments/", headers=asking).status_code == 400
-
-
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", ""])
-def test_listening_beyond_loopback_needs_a_password(host):
-    with pytest.raises(InputError, match="PREFECT_SERVER_API_AUTH_STRING"), own_server(host):
-        pass
-
-
-@pytest.mark.slow
-def test_a_password_is_enforced_and_runs_still_work(run, server):
-    with temporary_settings({"server.api.auth_string": "user:hush"}), own_server() as address:
-        assert httpx.post(f"{address}/api/flow_runs/filter").status_code == 401
-        assert run("--edges", "links.csv").status == 0
-        with temporary_settings({"api.auth_string": "user:wrong"}):
-            refused = run("--edges", "links.csv")
-    assert (refused.status, "PREFECT_API_AUTH_STRING" in refused.err) == (1, True)
 
 
 def test_a_port_in_use_is_refused():

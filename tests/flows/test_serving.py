@@ -1,15 +1,12 @@
 """`warploom serve`, the UI in a browser, and the files in deployments/."""
 
-import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -19,24 +16,33 @@ import pytest
 
 import warploom.flows.serving
 from tests.browser import page  # noqa: F401
-from tests.flows.helpers import eventually, kill_tree, named, post, started
+from tests.flows.helpers import (
+    LONG_LIST,
+    eventually,
+    kill_tree,
+    login,
+    named,
+    post,
+    serving,
+    started,
+)
 from warploom.api.pipeline_file import read_pipeline
 
 DEPLOYMENTS = Path(__file__).parents[2] / "deployments"
 HOSTILE = "<img src=x onerror=alert(1)> **bold** [a](b) | =1+1"
 
 
-@contextmanager
-def serving(*arguments, **options):
-    """The running command, and the JSON that it prints once it is ready."""
-    with started("serve", *arguments, "--device", "cpu", "--json", **options) as process:
-        yield process, json.loads("".join(takewhile("}\n".__ne__, process.stdout)) + "}")
-
-
 def rename(folder, name, more=""):
     """A pipeline of its own for each test, since they share a server."""
     text = (folder / "pipeline.toml").read_text()
     (folder / "pipeline.toml").write_text(text.replace('"articles"', f'"{name}"\n{more}'))
+
+
+def lengthen(folder):
+    """Take the pipeline past the size of parameters that the server accepts."""
+    (folder / "stop.txt").write_text("\n".join(LONG_LIST))
+    with (folder / "pipeline.toml").open("a") as file:
+        file.write('\n[words]\nstop_words = "stop.txt"\n')
 
 
 def as_it_is(api, run):
@@ -67,12 +73,17 @@ def test_a_deployment_keeps_its_time_zone_and_its_bounds(folder, api):
 @pytest.mark.slow
 def test_a_run_from_the_form_to_its_artifacts(server, folder, run, cli, api, request):
     rename(folder, "served")
+    lengthen(folder)
     run("pipeline.toml")
     cli("label", "served", 0, HOSTILE)
     with serving("pipeline.toml") as (process, ready):
         (deployment,) = api("deployments/filter", deployments=named("served"))
         page = request.getfixturevalue("page")
         page.set_default_timeout(180_000)
+        page.goto(ready["ui"])
+        page.locator("input[type=password]").fill(":".join(login()))
+        page.get_by_role("button", name="Login").click()
+        page.get_by_role("link", name="Deployments").first.wait_for()
         page.goto(f"{ready['ui']}/v2/deployments/deployment/{deployment['id']}/run")
         page.get_by_text("Sweeps over all the tokens.").wait_for()
         page.get_by_label("Iterations").fill("0")
@@ -84,7 +95,8 @@ def test_a_run_from_the_form_to_its_artifacts(server, folder, run, cli, api, req
 
         done = {**named("served@2"), "state": {"type": {"any_": ["COMPLETED"]}}}
         eventually(lambda: api("flow_runs/filter", flow_runs=done))
-        assert cli("show", "served", "--json").json["parameters"]["topics"]["iterations"] == 77
+        used = cli("show", "served", "--json").json["parameters"]
+        assert (used["topics"]["iterations"], used["words"]["stop_words"]) == (77, LONG_LIST)
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
 
@@ -106,7 +118,7 @@ def test_serve_starts_a_server_and_runs_never_overlap(folder, alone, tmp_path_fa
     own = {"PREFECT_HOME": str(tmp_path_factory.mktemp("home"))}
     quick = {"PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "1"}
     with serving("pipeline.toml", "--port", 0, env=alone | own | quick) as (process, ready):
-        api = partial(post, ready["ui"])
+        api = partial(post, ready["ui"], home=own["PREFECT_HOME"])
         (deployment,) = api("deployments/filter")
         runs = [api(f"deployments/{deployment['id']}/create_flow_run") for _ in range(2)]
         eventually(lambda: all(as_it_is(api, run)["state_name"] == "Completed" for run in runs))
@@ -145,6 +157,8 @@ def test_a_run_whose_machine_died_is_marked_crashed(folder, api):
 def test_prefect_yaml_with_a_real_worker(folder, api, cli, monkeypatch):
     monkeypatch.setenv("PWD", str(folder))  # as a shell would
     rename(folder, "pooled")
+    lengthen(folder)
+    monkeypatch.setenv("PREFECT_API_AUTH_STRING", ":".join(login()))  # as the manual says
     shutil.copy(DEPLOYMENTS / "prefect.yaml", folder)
     worker = ("worker", "start", "--pool", "warploom", "--type", "process")
     with started(*worker, "--install-policy", "never", module="prefect"):

@@ -85,7 +85,7 @@ def _server() -> Finding:
         cure = "`warploom serve` starts a lasting one; PREFECT_API_URL names one that is running."
         return Finding("server", "absent", "each run starts a temporary Prefect server", cure)
     try:
-        server.check_server()
+        with server.set_server():
+            return Finding("server", "ok", "the Prefect server that is set answers")
     except WarploomError as error:
         return Finding("server", "broken", error.message, error.hint)
-    return Finding("server", "ok", "the Prefect server that is set answers")

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,9 +23,7 @@ log = logging.getLogger(__name__)
 @with_options(ComputeParams)
 def serve(
     *files: Annotated[Path, Parameter(name="PIPELINE", help="Pipeline files.")],
-    host: Annotated[
-        str, Parameter(help="Where to listen. Beyond loopback, Prefect's password must be set.")
-    ] = "127.0.0.1",
+    host: Annotated[str, Parameter(help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, Parameter(help="The UI's port, or 0 for any that is free.")] = 4200,
     store: StoreFlag = None,
     options: Options,
@@ -46,7 +45,7 @@ def serve(
 
     from warploom.flows import serving  # Prefect is slow to import, so mistakes come first
 
-    serving.serve(pipelines, host, port, lambda ui: _announce(pipelines, ui, json))
+    serving.serve(pipelines, host, port, partial(_announce, pipelines, json))
 
 
 def _with_its_store(pipeline: ScheduledPipeline) -> ScheduledPipeline:
@@ -54,14 +53,18 @@ def _with_its_store(pipeline: ScheduledPipeline) -> ScheduledPipeline:
     return pipeline.model_copy(update={"store": Store.open(pipeline.store).location})
 
 
-def _announce(pipelines: list[ScheduledPipeline], ui: str, json: bool) -> None:
+def _announce(pipelines: list[ScheduledPipeline], json: bool, ui: str, password_in: str) -> None:
+    login = f"Log in with the password in {password_in}" if password_in else ""
     if json:
         shown = {"name", "schedule", "timezone", "store"}
         console.print_json(
             {"ui": ui, "pipelines": [p.model_dump(include=shown) for p in pipelines]}
         )
+        if login:
+            log.info("%s", login)
     else:
         for each in pipelines:
             when = f'at "{each.schedule}" ({each.timezone})' if each.schedule else "on demand"
             console.say(f"Serving {each.name} {when}, into {each.store}")
-        console.say(f"Prefect's UI is at {ui}\nPress Ctrl-C to stop.")
+        for line in filter(None, [f"Prefect's UI is at {ui}", login, "Press Ctrl-C to stop."]):
+            console.say(line)

@@ -1,0 +1,83 @@
+"""A flow whose work depends on neither the server's limits nor its staying up."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any
+
+import httpx
+from prefect import Flow, runtime
+from prefect.client.orchestration import get_client
+from prefect.settings import get_current_settings
+
+from warploom.flows import contact
+from warploom.flows.long_lists import restored, shortened
+
+Work = Callable[[Any], dict[str, Any]]
+
+_outcome: ContextVar[Future[dict[str, Any]] | None] = ContextVar("outcome", default=None)
+
+
+class SturdyFlow(Flow[..., dict[str, Any]]):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """What the work gave or raised, even if the server could not be told of it."""
+        outcome: Future[dict[str, Any]] = Future()
+        token = _outcome.set(outcome)
+        try:
+            return super().__call__(*args, **kwargs)
+        except httpx.HTTPError:
+            if not outcome.done():
+                raise
+        finally:
+            _outcome.reset(token)
+        return outcome.result()
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """What the server records of a call. The work is given the parameters themselves."""
+        return dict(shortened(super().serialize_parameters(parameters)))
+
+
+def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
+    """Like Prefect's `flow`, for a function of one model, `params`."""
+
+    def decorate(work: Work) -> SturdyFlow:
+        @wraps(work)
+        def noted(params: Any) -> dict[str, Any]:
+            server = contact.Contact.of(get_client(sync_client=True))
+            _hide_failures()
+            outcome = _outcome.get() or Future()
+            deployed = runtime.deployment.id is not None
+            try:
+                if deployed:
+                    contact.quieten_senders()
+                    params = params.checked(restored(params.model_dump(mode="json")))
+                outcome.set_result(work(params))
+            except Exception as error:
+                outcome.set_exception(error)
+            if deployed and _outcome.get() is None:
+                threading.Thread(target=_see_out, args=[server], daemon=True).start()
+            return outcome.result()
+
+        return SturdyFlow(noted, **options)
+
+    return decorate
+
+
+def _hide_failures() -> None:
+    """Prefect keeps a failed run's error in this folder, and the error may quote a user's file."""
+    folder = get_current_settings().home / "storage"
+    with suppress(OSError):  # then Prefect cannot write there either
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+
+
+def _see_out(server: contact.Contact) -> None:
+    """A deployment's process is Prefect's own, and would wait at its exit for a lost server."""
+    while True:
+        time.sleep(1)
+        if not server.answers():
+            contact.drop_unsent()
