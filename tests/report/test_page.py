@@ -1,7 +1,7 @@
 """The report in a real browser: what it says, what it does, and that users' text stays text."""
 
-import sys
 from hashlib import sha256
+from operator import methodcaller
 
 import numpy as np
 import pytest
@@ -47,24 +47,47 @@ def listed(tab):
     return [row.get_attribute("id") for row in tab.locator(".topic:visible").all()]
 
 
+def chart(tab, title):
+    return tab.locator(f".chart[aria-label='{title}']")
+
+
 def chart_data(tab, title):
-    canvas = tab.locator(f"canvas[aria-label='{title}']")
-    return canvas.evaluate("canvas => Chart.getChart(canvas).data.datasets[0].data")
+    """The value of each bar or point, read from where it is drawn against the y axis."""
+    return chart(tab, title).evaluate(
+        """chart => {
+        const box = (each) => each.getBoundingClientRect();
+        const middle = (each) => box(each).top + box(each).height / 2;
+        const lines = [...chart.querySelectorAll("line")];
+        const [[y0, low], [y1, high]] = [lines[0], lines.at(-1)].map(
+          (line) => [middle(line), +line.nextSibling.textContent]);
+        return [...chart.querySelectorAll(".column, circle, .cross")]
+          .map((mark) => mark.matches(".column") ? box(mark).top : middle(mark))
+          .map((y) => low + (high - low) * (y - y0) / (y1 - y0));
+        }"""
+    )
 
 
 def map_cover(tab):
-    """The share of the map's pixels that are painted."""
-    return tab.locator(".map canvas").evaluate(
-        """({width, height}) => document.querySelector(".map canvas").getContext("2d")
-           .getImageData(0, 0, width, height).data
-           .filter((alpha, at) => at % 4 == 3 && alpha).length / (width * height)"""
+    """The share of the map that its circles cover."""
+    return tab.locator(".map").evaluate(
+        """map => [...map.querySelectorAll("circle")]
+           .reduce((sum, each) => sum + Math.PI * each.getBoundingClientRect().width ** 2 / 4, 0)
+           / (map.clientWidth * map.clientHeight)"""
     )
 
 
 def overflows(tab):
     tab.set_viewport_size({"width": 360, "height": 700})
-    tab.wait_for_function("() => document.querySelector('.map canvas').width < 360")
+    tab.wait_for_function("() => document.querySelector('.map').clientWidth < 360")
     return tab.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def tip_after(tab, target, act):
+    """The tip's words. Scrolling hides a tip, so that is over before the action."""
+    target.scroll_into_view_if_needed()
+    tab.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    act(target)
+    return " ".join(tab.inner_text("#tip:visible").split())
 
 
 def test_the_report_tells_the_version_and_can_be_explored(page, store):  # noqa: F811
@@ -84,13 +107,20 @@ def test_the_report_tells_the_version_and_can_be_explored(page, store):  # noqa:
         "#run": "Where 4 s went Topics 3 s Graph reused 1 s",
     }.items():
         assert words in " ".join(page.inner_text(where).split())
-    assert chart_data(page, "Degree") == [20]
-    assert chart_data(page, "Clustering") == [0, 0, 0, 0, 0, 0, 2, 0, 0, 18]
-    assert [point["y"] for point in chart_data(page, "Triangles")] == [30, 40]
-    assert [(p["x"], p["y"]) for p in chart_data(page, "Convergence")] == list(version.topics.trace)
+    assert chart_data(page, "Degree") == pytest.approx([20], abs=0.05)
+    assert chart_data(page, "Clustering") == pytest.approx([0] * 6 + [2, 0, 0, 18], abs=0.05)
+    assert chart_data(page, "Triangles") == pytest.approx([30, 40], abs=0.05)
+    iterations, likelihoods = zip(*version.topics.trace, strict=True)
+    assert chart_data(page, "Convergence") == pytest.approx(likelihoods, abs=0.002)
+    last = chart(page, "Convergence").locator(".strip").last
+    assert tip_after(page, last, methodcaller("hover")).startswith(f"After {iterations[-1]} it")
+    for key, tip in (("ArrowLeft", "Version 2, failed 40"), ("ArrowLeft", "Version 1 30")):
+        assert tip_after(page, chart(page, "Triangles"), methodcaller("press", key)) == tip
+    assert chart(page, "Triangles").locator(".cross").count() == 1
 
     page.fill("input", "ÁNCHOR sail")
     assert listed(page) == [sea]
+    assert page.get_attribute(".map a:not(.unmatched)", "href") == f"#{sea}"
     page.fill("input", "no such word")
     assert listed(page) == []
     page.click(f"#links a[href='#{sky}']")
@@ -99,9 +129,9 @@ def test_the_report_tells_the_version_and_can_be_explored(page, store):  # noqa:
     page.select_option("select", "growth")
     assert listed(page)[0] == sea
     assert page.locator(".key").all_inner_texts() == ["+25.0 points", *["-8.3 points"] * 3]
-    circle = next(c for c in chart_data(page, "Map of the topics") if f"topic-{c['id']}" == sea)
-    side = page.locator(".map").bounding_box()["width"]
-    page.click(".map canvas", position={"x": circle["x"] * side, "y": (1 - circle["y"]) * side})
+    circle = page.locator(f".map a[href='#{sea}'] circle")
+    assert tip_after(page, circle, methodcaller("hover")).startswith(f"Topic {sea[6:]} · 25.0%")
+    circle.click()
     page.wait_for_selector(f"#{sea}[open]")
     assert all(
         name.startswith("sea") for name in page.locator("[open] .examples b").all_inner_texts()
@@ -132,10 +162,11 @@ def test_hostile_text_stays_text(page, tmp_path):  # noqa: F811
     visit(page, path)
 
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    page.hover(".map canvas")
+    page.hover(".map circle")
     page.fill("input", HOSTILE[0])
     assert page.evaluate("window.hit") is None
-    assert [page.locator(tag).count() for tag in ("script", "img", "svg")] == [2, 0, 0]
+    assert [page.locator(tag).count() for tag in ("script", "img", "[onload]")] == [1, 0, 0]
+    assert page.get_attribute(".map a", "data-name").startswith(marks)
     for where in (".caption b", ".examples p", "#top-vertices", "#gates"):
         assert all(text in page.inner_text(where) for text in HOSTILE), where
     for where in ("#changes", "#sources"):
@@ -198,7 +229,21 @@ def test_a_saved_model_has_a_report(cli, store, tmp_path):
     assert "3 topics in 90 documents" in out.read_text()
 
 
-def test_without_the_chart_library_the_page_says_so(store, tmp_path, monkeypatch, caplog):
-    monkeypatch.setitem(sys.modules, "chartkick", None)
-    assert "The charts are missing" in write_report(store, "news", tmp_path / "r.html").read_text()
-    assert "chartkick is not installed" in caplog.text
+def test_the_charts_need_no_script_and_follow_dark_mode(page, store):  # noqa: F811
+    with page.context.browser.new_context(java_script_enabled=False) as context:
+        tab = context.new_page()
+        tab.goto(write_report(store, "news@2").as_uri())
+        assert tab.locator(".map circle:visible").count() == 4
+        bar = chart(tab, "Degree").locator(".column")
+        assert bar.bounding_box()["height"] > 100
+        light = bar.evaluate("bar => getComputedStyle(bar).fill")
+        tab.emulate_media(color_scheme="dark")
+        assert bar.evaluate("bar => getComputedStyle(bar).fill") != light
+
+
+def test_the_report_says_why_there_are_no_shares(tmp_path):
+    store = Store.open(tmp_path)
+    commit(store, **planted("sky", "sea") | {"edges": [("x", "y"), ("y", "z"), ("z", "x")]})
+    html = write_report(store, "news").read_text()
+    assert "no vertex has the id of a document" in html
+    assert "within one topic" not in html

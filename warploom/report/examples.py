@@ -17,10 +17,10 @@ from warploom.values.topics import TopicModel
 PER_TOPIC = 5
 _TITLE_CHARACTERS = 100
 _EXCERPT_CHARACTERS = 240
-_SCANNED = 8 * _EXCERPT_CHARACTERS  # runs of white space shrink
+_SCANNED = 8 * _EXCERPT_CHARACTERS  # more than is kept, as runs of white space are collapsed
 _TITLE_COLUMNS = ("title", "headline", "subject", "name")
 _SERIAL_ID = re.compile(r"(^|:)\d+$|\d{3}")
-_PRIOR_TOKENS = 30  # added to each length, or three words that share a topic would always win
+_PRIOR_TOKENS = 30  # added to each length, so that very short documents do not rank first
 
 
 def examples_table(
@@ -70,7 +70,11 @@ def _openings(documents: Documents, rows: HostArray) -> dict[int, tuple[str | No
 
 
 def _opening(record: dict[str, Any]) -> tuple[str | None, str]:
-    """The title is a kept column's, or for want of a telling id a first line by itself."""
+    """A document's title and excerpt.
+
+    The title comes from a kept column. Without one, and if the id is only a serial number, it is
+    the first line, provided that this is short and followed by a blank line.
+    """
     text = record.get("text") or " ".join(map(str, record.get("tokens") or ()))
     text = text[:_SCANNED].strip()
     title = next((v for k, v in record.items() if k.lower() in _TITLE_COLUMNS and v), None)

@@ -1,4 +1,4 @@
-"""Figures as people write them, the same in the terminal and on the page."""
+"""Formats numbers, sizes, times and names, alike for the terminal, Markdown and the report."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -106,7 +106,7 @@ def duration(seconds: float) -> str:
 
 
 def file_name(path: str) -> str:
-    """A file by its folder and name alone, which is enough for a reader elsewhere."""
+    """The last folder and the name of a path; the rest means little on another machine."""
     return shortened("/".join(path.split("/")[-2:]), 120)
 
 
@@ -118,5 +118,5 @@ def shortened(text: object, limit: int) -> str:
     text = str(text)
     if len(text) <= limit:
         return text
-    space = text.rfind(" ", limit * 4 // 5, limit)  # between words, if that loses little
+    space = text.rfind(" ", limit * 4 // 5, limit)  # cut at a space if one is near the limit
     return text[: space if space > 0 else limit - 1].rstrip(" ,") + "…"

@@ -19,7 +19,7 @@ from warploom.values.arrays import HostArray
 _NEIGHBOURS = 3
 _GROUPS = 8
 _ROUNDS = 300
-_PAIRS_FITTED = 50_000_000  # in all rounds, so that a large map gets fewer
+_PAIRS_FITTED = 50_000_000  # over all rounds together, so a large map gets fewer rounds
 _COVERED = 0.38  # of the map's area
 _LARGEST_RADIUS = 0.17
 _GAP = 1.08
@@ -32,7 +32,7 @@ class Circles(NamedTuple):
 
 
 def lay_out(similarity: HostArray, shares: HostArray) -> Circles:
-    """From the cosines between two or more topics, and their sizes."""
+    """A circle for each of two or more topics, from the cosines between them and their sizes."""
     distances = _along_neighbours(similarity)
     radii = np.sqrt(_COVERED / np.pi * shares / shares.sum())
     radii = np.maximum(radii * min(1, _LARGEST_RADIUS / radii.max()), 0.004)
@@ -52,11 +52,11 @@ def _along_neighbours(similarity: HostArray) -> HostArray:
 
 
 def _fitted(distances: HostArray) -> HostArray:
-    """Classical scaling gives the start. Points are complex numbers while they move."""
+    """Points at about these distances. They start from classical scaling, and move as x + iy."""
     squares = distances**2
     centred = squares.mean(0) + squares.mean(1)[:, None] - squares.mean() - squares
     values, vectors = eigh(centred / 2, subset_by_index=(len(squares) - 2, len(squares) - 1))
-    jitter = np.random.default_rng(0).normal(0, 0.05, vectors.shape)  # parts equal topics
+    jitter = np.random.default_rng(0).normal(0, 0.05, vectors.shape)  # separates equal topics
     points = ((vectors * np.sqrt(values.clip(0)) + jitter) @ [1j, 1]).astype(np.complex64)
     inverse = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
     weights = inverse**2

@@ -1,6 +1,5 @@
 """Draws a version as one HTML file that asks nothing of the network."""
 
-import logging
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,17 +12,15 @@ from typing import Any
 import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from warploom.report import changes, formatting, vertices
+from warploom.report import changes, curves, formatting, svg, vertices
 from warploom.report.examples import PER_TOPIC
 from warploom.report.topic_list import describe_topics
 from warploom.values.nested import flattened
 from warploom.values.topics import TopicModel
 
-logger = logging.getLogger(__name__)
-
 MOST_BYTES = 9_500_000
 MOST_TOPICS = 1024
-# Topics listed, and examples for each: the first that keeps the page small enough is used.
+# How many topics to list, and how many examples for each. The first pair that fits is used.
 _DETAIL = ((MOST_TOPICS, PER_TOPIC), (MOST_TOPICS, 2), (MOST_TOPICS, 0), (200, 2))
 _HEADLINES = {
     "topics.documents": "Records read, empty ones included",
@@ -54,7 +51,7 @@ def render(contents: Contents) -> bytes:
     template, context = _template(), _context(contents)
     for most_topics, most_examples in _DETAIL:
         page = template.render(context, most_topics=most_topics, most_examples=most_examples)
-        encoded = page.encode(errors="replace")  # a file's name need not be Unicode
+        encoded = page.encode(errors="replace")  # a file name may not be valid Unicode
         if len(encoded) <= MOST_BYTES:
             break
     return encoded
@@ -78,10 +75,8 @@ def _context(contents: Contents) -> dict[str, Any]:
     topics = describe_topics(model, summary, contents.examples, MOST_TOPICS) if model else []
     table = contents.vertices if contents.vertices and contents.vertices.num_rows else None
     found = changes.compare(previous, summary) if previous else None
-    scripts = [
-        *_chart_library(),
-        (files("warploom.report") / "templates/page.js").read_text("utf-8"),
-    ]
+    script = (files("warploom.report") / "templates/page.js").read_text("utf-8")
+    trends = {metric: curves.trend(metric, contents.history) for metric in _HEADLINES}
     return {
         "run": summary,
         "formatting": formatting,
@@ -94,19 +89,19 @@ def _context(contents: Contents) -> dict[str, Any]:
         "labels": {t["id"]: t["label"] for t in _topics(summary)},
         "shares_before": {t["id"]: t["share"] for t in _topics(previous or {})},
         "titles": {str(row["id"]): row["title"] for row in contents.examples if row["title"]},
-        "trace": model.trace if model else (),
+        "convergence": model and curves.convergence(model.trace),
         "dropped_tokens": (model.tokeniser or {}).get("dropped", {}) if model else {},
         "empty_documents": int((model.offsets[1:] == model.offsets[:-1]).sum()) if model else 0,
         "skipped": sum((Counter(source["skipped"]) for source in summary["sources"]), Counter()),
         "top_vertices": vertices.top_vertices(table) if table else [],
-        "degrees": vertices.degree_bins(table) if table else {},
-        "clustering": vertices.clustering_bins(table) if table else {},
-        "changes": found and _told(found, summary),
-        "trends": _trends(contents.history),
+        "degrees": table and svg.histogram(vertices.degree_bins(table), "neighbours"),
+        "clustering": table and svg.histogram(vertices.clustering_bins(table), "local clustering"),
+        "changes": found and _changes_shown(found, summary),
+        "trends": {metric: chart for metric, chart in trends.items() if chart},
+        "any_failed": not all(entry["passed"] for entry in contents.history),
         "settings": flattened(summary["parameters"]),
-        "scripts": scripts,
-        "script_digests": [b64encode(sha256(s.encode()).digest()).decode() for s in scripts],
-        "has_charts": len(scripts) > 1,
+        "script": script,
+        "script_digest": b64encode(sha256(script.encode()).digest()).decode(),
     }
 
 
@@ -114,7 +109,7 @@ def _topics(summary: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
     return summary["topics"]["topics"] if summary.get("topics") else ()
 
 
-def _told(found: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Any]:
+def _changes_shown(found: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "sentences": changes.sentences(found),
         "metrics": changes.metric_rows(found),
@@ -122,26 +117,3 @@ def _told(found: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Any
         "topics": found["topics"] or [],
         "shares": changes.share_rows(found),
     }
-
-
-def _trends(history: Sequence[Mapping[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    """The points of each figure that has had more than one value."""
-    trends = {
-        metric: [
-            {"x": entry["version"], "y": entry["metrics"][metric], "failed": not entry["passed"]}
-            for entry in history
-            if metric in entry["metrics"]
-        ]
-        for metric in _HEADLINES
-    }
-    return {m: points for m, points in trends.items() if len({p["y"] for p in points}) > 1}
-
-
-def _chart_library() -> list[str]:
-    """Chart.js, which the chartkick package ships. Nothing of that package is run."""
-    try:
-        bundle = files("chartkick") / "django/static/chartkick/Chart.bundle.js"
-        return [bundle.read_text("utf-8")]
-    except (ModuleNotFoundError, FileNotFoundError):
-        logger.warning("The report has no charts, since the package chartkick is not installed.")
-        return []

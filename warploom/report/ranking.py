@@ -1,4 +1,4 @@
-"""The few best of many, as the report lists them."""
+"""Finds the highest scores without sorting them all, and groups counts by topic."""
 
 from itertools import pairwise
 

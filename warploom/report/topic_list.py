@@ -24,7 +24,7 @@ _CLOSEST, _CLOSE_COSINE = 3, 0.05
 def describe_topics(
     model: TopicModel, summary: Mapping[str, Any], examples: Sequence[Mapping[str, Any]], most: int
 ) -> list[dict[str, Any]]:
-    """The largest topics, largest first, each as its JSON and more."""
+    """The largest topics, largest first: each one's JSON, with what the page adds to it."""
     counts, topics = model.word_topic, summary["topics"]["topics"]
     words, totals = counts.rows(), counts.row_sums()
     cells = cells_by_topic(counts.columns, model.n_topics)
@@ -81,7 +81,7 @@ def _relevance(uses: HostArray, of_word: HostArray, weight: float) -> HostArray:
 
 
 def _unlike(words: list[str]) -> list[str]:
-    """Without those that look like a form of an earlier one, as "options" does of "option"."""
+    """Drop words that look like a form of an earlier one, such as "options" after "option"."""
 
     def alike(a: str, b: str) -> bool:
         stem = a[: max(3, min(len(a), len(b)) - 1)]
@@ -91,9 +91,9 @@ def _unlike(words: list[str]) -> list[str]:
 
 
 def _cosines(profiles: list[tuple[HostArray, HostArray]], vocabulary_size: int) -> HostArray:
-    """Between the topics' root weights, times the rarity of each word among the topics.
+    """The cosines between topics. A word counts by the root of its weight, times its rarity.
 
-    Without that, words that all of them use would make the blandest topic everyone's neighbour.
+    Without the rarity, the topic with most common words would be every other topic's neighbour.
     """
     words = np.concatenate([ids for ids, _ in profiles])
     rarity = np.log((len(profiles) + 1) / np.bincount(words).clip(1))

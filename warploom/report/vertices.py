@@ -1,4 +1,4 @@
-"""A graph's vertices in a few bins and rows, however many there are."""
+"""Summarises a graph's vertices for the report: two histograms and the top rows."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def degree_bins(vertices: pa.Table) -> dict[str, int]:
 def clustering_bins(vertices: pa.Table) -> dict[str, int]:
     """Vertices by local clustering, without those that have too few neighbours to have one."""
     clustering = vertices["clustering"].to_numpy()[vertices["degree"].to_numpy() > 1]
-    # The margin keeps 0.3, which is a hair under 3/10, out of the bin below.
+    # As a float, 0.3 is slightly under 3/10. The 1e-9 keeps such values out of the bin below.
     bins = np.minimum(clustering * _CLUSTERING_BINS + 1e-9, _CLUSTERING_BINS - 1).astype(int)
     return {
         f"{b / _CLUSTERING_BINS:.1f}–{(b + 1) / _CLUSTERING_BINS:.1f}": count
