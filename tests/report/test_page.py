@@ -112,7 +112,7 @@ def test_the_report_tells_the_version_and_can_be_explored(page, store):  # noqa:
     assert chart_data(page, "Triangles") == pytest.approx([30, 40], abs=0.05)
     iterations, likelihoods = zip(*version.topics.trace, strict=True)
     assert chart_data(page, "Convergence") == pytest.approx(likelihoods, abs=0.002)
-    last = chart(page, "Convergence").locator(".strip").last
+    last = chart(page, "Convergence").locator("[data-tip]").last
     assert tip_after(page, last, methodcaller("hover")).startswith(f"After {iterations[-1]} it")
     for key, tip in (("ArrowLeft", "Version 2, failed 40"), ("ArrowLeft", "Version 1 30")):
         assert tip_after(page, chart(page, "Triangles"), methodcaller("press", key)) == tip

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from warploom.report.formatting import percent
+from warploom.report.formatting import counted, percent
 
 _CHARACTER = 7  # about the width of one in a label, in pixels
 _NARROWEST = 280  # a histogram's width on a phone, where its labels must still fit
@@ -52,7 +52,7 @@ class Point(NamedTuple):
 
 
 def histogram(bins: Mapping[str, int], axis: str, height: int = 240) -> Chart:
-    """Counts by range, such as "4–7". The axis names the lower end of each range."""
+    """Vertices by range, such as "4–7". The axis names the lower end of each range."""
     counts = [count for count in bins.values() if count] or [1]
     if max(counts) > _LOG_FROM * min(counts):
         powers = range(math.ceil(math.log10(max(counts))) + 1)
@@ -66,7 +66,8 @@ def histogram(bins: Mapping[str, int], axis: str, height: int = 240) -> Chart:
     for at, (name, count) in enumerate(bins.items()):
         if at % stride == 0:
             frame.label(at * width, ends[at])
-        mark = frame.mark(at * width, (at + 1) * width, f"{axis.capitalize()} {name}\n{count:,}")
+        tip = f"{axis.capitalize()} {name}\n{counted(count, 'vertex', 'vertices')}"
+        mark = frame.mark(at * width, (at + 1) * width, tip)
         top = min(frame.y(count), frame.bottom - 1) if count else frame.bottom
         across = {"x": _part((at + 0.05) * width), "width": _part(0.9 * width)}
         _add(mark, "rect", "column", y=top, height=frame.bottom - top, rx=2, **across)
