@@ -1,17 +1,18 @@
 # `make demo` and `make test` need only Python 3.11+, pip and make.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo test check
 
-demo: .venv/.core
+demo: $(VENV)/.core
 	$(BIN)/warploom demo
 
-test: .venv/.test
+test: $(VENV)/.test
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
-check: .venv/.dev
+check: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -19,12 +20,12 @@ check: .venv/.dev
 	$(BIN)/python -m warploom.gpu_kernels.check
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.core: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e .
 	@touch $@
 
-.venv/.test .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e ".[$*]"
 	@touch $@
