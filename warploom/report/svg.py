@@ -35,7 +35,7 @@ class Chart(NamedTuple):
         size = {"width": _IMAGE_WIDTH, "height": self.height + _IMAGE_HEADING + _IMAGE_MARGIN}
         root = Element("svg", xmlns="http://www.w3.org/2000/svg")
         root.attrib |= {name: str(pixels) for name, pixels in size.items()}
-        _add(root, "style", text=(files(__package__) / "templates/charts.css").read_text("utf-8"))
+        _add(root, "style", "", (files(__package__) / "templates/charts.css").read_text("utf-8"))
         _add(root, "rect", fill="white", **size)
         _add(root, "text", "image-title", title, x=_IMAGE_MARGIN, y=_IMAGE_HEADING - 18)
         left = _IMAGE_MARGIN + self.left
@@ -175,7 +175,9 @@ def _part(share: float) -> str:
     return f"{100 * share:.2f}%"
 
 
-def _add(parent: Element, tag: str, style: str = "", text: str = "", **settings: object) -> Element:
+def _add(
+    parent: Element, tag: str, style: str = "", text: str = "", /, **settings: object
+) -> Element:
     """A new child. `style` is its class in charts.css."""
     child = SubElement(parent, tag, {"class": style} if style else {})
     child.attrib |= {
