@@ -24,7 +24,7 @@ def bare(store: str) -> None:
 
     for module in ("", ".artifacts", ".client.orchestration", ".events", ".runtime"):
         sys.modules[f"prefect{module}"] = MagicMock()
-    sys.modules["prefect"].flow = lambda **_: lambda function: function
+    sys.modules["warploom.flows.sturdy"] = MagicMock(sturdy_flow=lambda **_: lambda work: work)
     sys.modules["warploom.tasks.step"] = MagicMock(step=lambda function: function)
     for module in ("flows.crashes", "flows.watching", "tasks.artifacts"):
         sys.modules[f"warploom.{module}"] = MagicMock()

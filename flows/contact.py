@@ -5,7 +5,9 @@ no public way to stop that, so this module reaches into its client and its queue
 """
 
 import asyncio
+import itertools
 import logging
+import os
 import threading
 import time
 
@@ -18,6 +20,9 @@ REPLY_SECONDS = 15.0  # then the call is tried again, if the server still answer
 PATIENCE_SECONDS = 10.0  # a server that answers no probe for so long is lost
 _PROBE_SECONDS = 3.0
 _REST_SECONDS = 20.0  # between probes of a lost server, which may come back
+_SENDERS = ("Observer", "prefect.events.clients", "EventsWorker", "APILogWorker")  # their loggers
+
+_unsent = itertools.count()
 
 
 class ServerLostError(httpx.HTTPError):
@@ -77,10 +82,20 @@ class Contact:
 
 
 def quieten_senders() -> None:
-    """Prefect's queues tell of each record that they cannot send. We say it once, in words."""
-    logging.raiseExceptions = False  # the queue of logs writes to standard error otherwise
-    for name in ("prefect._internal.concurrency", "prefect.events.clients", "EventsWorker"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+    """Prefect tells of each call and record that fails, with a traceback. Once is enough."""
+    if "PREFECT_LOGGING_LEVEL" not in os.environ:
+        logging.raiseExceptions = False  # the queue of logs writes to standard error otherwise
+        for name in ("", "prefect._internal"):
+            for handler in logging.getLogger(name).handlers:
+                handler.addFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    if record.name == "prefect._internal.concurrency" and record.levelno >= logging.ERROR:
+        record.msg, record.args = "Some events or logs did not reach the Prefect server.", ()
+        return next(_unsent) == 0
+    lost = ServerLostError.__name__ in f"{record.msg} {record.exc_info}"
+    return not (lost or record.name.endswith(_SENDERS))
 
 
 def drop_unsent() -> bool:

@@ -48,10 +48,10 @@ def quieten(level: str) -> None:
     if "PREFECT_LOGGING_LEVEL" not in os.environ:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", level)
         ensure_logging_setup()
-        contact.quieten_senders()
         for handler in logging.getLogger().handlers:
             if isinstance(handler, PrefectConsoleHandler):
                 handler.setLevel(level)
+    contact.quieten_senders()
 
 
 @contextmanager

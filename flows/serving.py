@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 
 import psutil
 from prefect.client.orchestration import get_client
@@ -25,6 +25,7 @@ from warploom.params.pipeline import ScheduledPipeline
 log = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 30.0  # after which the server is taken to be lost
+_STOP_SECONDS = 3
 _POLL_SECONDS = 3  # a run that is started in the UI should not seem to hang
 
 
@@ -51,7 +52,8 @@ def serve(
             runner.add_deployment(each)
         link = contact.Contact.of(stack.enter_context(get_client(sync_client=True)))
         ready(ui, password)
-        with suppress(KeyboardInterrupt):
+        # The runner prints a traceback for each of its calls that failed.
+        with suppress(KeyboardInterrupt), redirect_stdout(None):
             asyncio.run(_run(runner, link, own))
 
 
@@ -84,13 +86,22 @@ async def _watch(link: contact.Contact, own: bool) -> None:
         if own:
             break
         log.warning("The Prefect server does not answer. No run starts until it does.")
-    for process in psutil.Process().children(recursive=True):  # the server, and any run
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    _end_children()
     while True:  # each step of the runner's own shutdown would wait for the server
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
         await asyncio.sleep(0.1)
+
+
+def _end_children() -> None:
+    """End the server and any run, which gets a moment to remove its temporary files."""
+    children = psutil.Process().children(recursive=True)
+    for process in children:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+    for process in psutil.wait_procs(children, timeout=_STOP_SECONDS)[1]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def deployment(scheduled: ScheduledPipeline) -> RunnerDeployment:

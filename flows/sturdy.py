@@ -16,6 +16,7 @@ from prefect.settings import get_current_settings
 
 from warploom.flows import contact
 from warploom.flows.long_lists import restored, shortened
+from warploom.params.base import Params
 
 Work = Callable[[Any], dict[str, Any]]
 
@@ -51,11 +52,10 @@ def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
             _hide_failures()
             outcome = _outcome.get() or Future()
             deployed = runtime.deployment.id is not None
+            if deployed:
+                contact.quieten_senders()
             try:
-                if deployed:
-                    contact.quieten_senders()
-                    params = params.checked(restored(params.model_dump(mode="json")))
-                outcome.set_result(work(params))
+                outcome.set_result(work(_whole(params) if deployed else params))
             except Exception as error:
                 outcome.set_exception(error)
             if deployed and _outcome.get() is None:
@@ -65,6 +65,13 @@ def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
         return SturdyFlow(noted, **options)
 
     return decorate
+
+
+def _whole(params: Params) -> Params:
+    """The parameters, with the lists that `serve` set aside."""
+    given = params.model_dump(mode="json", exclude_unset=True)
+    whole = restored(given)
+    return params if whole == given else params.checked(whole)
 
 
 def _hide_failures() -> None:
