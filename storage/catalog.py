@@ -229,6 +229,11 @@ class Catalog:
         records = self._log("labels").values()
         return {r["topic"]: r["label"] or None for r in records if r["version"] <= version}
 
+    def labelled_in(self) -> dict[int, int]:
+        """By topic id, the version in which it was given the label that it has now."""
+        last = {record["topic"]: record for record in self._log("labels").values()}
+        return {topic: record["version"] for topic, record in last.items() if record["label"]}
+
     def _marks(self, log: str) -> dict[int, str]:
         marks = (MARK.fullmatch(f.key) for f in self._backend.under(f"names/{self.name}/last"))
         return {int(mark[3]): mark[0] for mark in marks if mark and mark[2] == log}

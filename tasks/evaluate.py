@@ -8,6 +8,7 @@ from warploom.progress import timed
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import fingerprint
 from warploom.tasks.ingest import stored_documents
+from warploom.tasks.likelihoods import alike
 from warploom.tasks.run import Run
 from warploom.tasks.step import step
 from warploom.values.refs import Ref
@@ -40,13 +41,15 @@ def evaluate(run: Run, results: dict[str, Ref]) -> list[dict[str, Any]]:
         summaries["topics"] = _unchanged(summaries["topics"])
     run.draft = _draft(run, results, summaries, tables)
     baseline = run.current.summary() if run.current else None
-    return gates.judge(run.params.gates, run.draft.summary(), baseline)
+    return gates.judge(run.params.gates, run.draft.summary(), baseline, alike(run, results))
 
 
 def _unchanged(summary: dict[str, Any]) -> dict[str, Any]:
     """The summary of a model that was carried over, without the news of when it was trained."""
-    topics = [{**topic, "status": "same"} for topic in summary["topics"]]
-    return {**summary, "topics": topics, "changes": []}
+    drifted = [c for c in summary.get("changes", ()) if "since_labelled" in c]  # still true
+    ids = {change["id"] for change in drifted}
+    topics = [t if t["id"] in ids else {**t, "status": "same"} for t in summary["topics"]]
+    return {**summary, "topics": topics, "changes": drifted}
 
 
 def _draft(

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import warploom
 from tests.topics.texts import SUBJECTS, about, corpus_of, documents, kept, spelt
 from warploom.errors import InputError
 from warploom.params.text import Language, TokenParams
@@ -201,3 +202,22 @@ def test_unknown_words_are_content_words():
     texts = documents(["The wheat and 12 zebras, zebras", "of the", None])
     (part,) = encode(texts, TokenParams(), pa.array(["soil", "wheat", "of"]))
     assert (part.corpus.words.tolist(), part.unknown.tolist()) == ([1, 2], [2, 0, 0])
+
+
+def test_words_that_do_not_repeat_are_counted_before_they_are_merged(monkeypatch):
+    monkeypatch.setattr(scanning, "MAX_SPELLINGS", 3000)
+    monkeypatch.setattr(scanning, "_MERGE_WORDS", 100)
+    monkeypatch.setattr(scanning, "PART_BYTES", 200)
+    absorb, merged = scanning._absorb, []
+    monkeypatch.setattr(scanning, "_absorb", lambda *a: merged.append(absorb(*a)) or merged[-1])
+    texts = [f"a{n} b{n} c{n}" for n in range(1001)]
+    with pytest.raises(InputError, match="more than 3,000 different words"):
+        corpus_of(texts)
+    assert max(map(len, merged)) < 300
+    assert kept(texts[:1000] * 3) == [text.split() for text in texts[:1000] * 3]
+
+
+def test_far_more_word_ids_than_tokens_are_refused():
+    corpus = warploom.Corpus.from_tokens([0, 2], [0, 9_999_990], 9_999_991)
+    with pytest.raises(InputError, match="9,999,991 word ids for only 2 tokens"):
+        warploom.fit_topics(corpus)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
@@ -13,6 +12,7 @@ from scipy import sparse
 from warploom.api.keywords import naming
 from warploom.api.model import usable
 from warploom.api.topics import train_topics
+from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.params.compute import ComputeParams
@@ -38,8 +38,6 @@ else:
     class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc,no-redef]
         pass
 
-
-log = logging.getLogger(__name__)
 
 _DEFAULT = LdaParams()
 _WHERE = ("device", "memory_limit")
@@ -197,6 +195,6 @@ class LDA(_Transformer):
         check_non_negative(X, "LDA")
         counts = sparse.csr_array(X, dtype=np.float64, copy=True)
         if reset and (counts.data % 1).any():
-            log.warning("LDA models counts, so these weights were rounded up to whole numbers.")
+            doubt("LDA models counts, so these weights were rounded up to whole numbers.")
         np.ceil(counts.data, out=counts.data)
         return corpus_from_counts(counts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from warploom.api.keywords import takes
@@ -19,6 +20,7 @@ from warploom.readers.objects.documents import opened
 from warploom.topics import training
 from warploom.topics.choosing import choose_topics
 from warploom.values.corpus import Corpus
+from warploom.values.topics import Lineage
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -26,10 +28,11 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from warploom.values.execution import KernelConfig
-    from warploom.values.topics import Checkpoints, TopicModel, WarmStart
+    from warploom.values.topics import Checkpoints, TopicModel
+
+MAX_UNUSED_WORDS = 2**20  # as many as scikit-learn's HashingVectorizer has columns
 
 _DEFAULT = LdaParams()
-_TRIAL_PART = 5  # a trial of a warm start gets a fifth of the sweeps
 
 
 @takes(TextInput, TokenParams)
@@ -111,7 +114,8 @@ def find_topics(
             corpus = read
     seconds["read"] -= seconds["build"]
     model = train_topics(corpus, params, tokens, compute, config=config, client=client)
-    return usable(replace(model, seconds=seconds | model.seconds))
+    # Only versions are compared, and a saved model need not give away passages of the text.
+    return usable(replace(model, seconds=seconds | model.seconds, scoring=None))
 
 
 def train_topics(
@@ -123,21 +127,30 @@ def train_topics(
     config: KernelConfig | str = "auto",
     previous: TopicModel | None = None,
     fresh: bool = False,
+    first_id: int = 0,
     checkpoints: Checkpoints | None = None,
     client: Client | None = None,
 ) -> TopicModel:
     """A scored model that continues the topics of `previous`, and starts from them unless `fresh`.
 
-    `config` is a config, or says what should choose one.
+    `config` is a config, or says what should choose one. With no `previous`, the topics are
+    numbered from `first_id`.
     """
     if not corpus.tokens:
         raise InputError("The documents hold no words.", hint="Give at least one that does.")
+    if corpus.vocabulary_size > corpus.tokens + MAX_UNUSED_WORDS:
+        raise InputError(
+            f"There are {corpus.vocabulary_size:,} word ids for only {corpus.tokens:,} tokens, "
+            "and each id takes memory in every topic.",
+            hint="Number the words that occur from 0, or drop the matrix's empty columns.",
+        )
+    auto = params.topics == "auto"
     seconds: dict[str, float] = {}
     candidates: tuple[dict[str, Any], ...] = ()
     with open_team(compute, client, small=training.is_small(corpus)) as team:
         device = team.workers()[0].device
 
-        def train(params: LdaParams, **start: Any) -> TopicModel:
+        def train(corpus: Corpus, params: LdaParams, **start: Any) -> TopicModel:
             chosen = config
             if isinstance(chosen, str):
                 with timed(seconds, "configure"):
@@ -145,24 +158,25 @@ def train_topics(
             limit = compute.memory_limit
             return training.train(corpus, params, team, chosen, memory_limit=limit, **start)
 
-        if params.topics == "auto":
+        if auto:
             with timed(seconds, "choose"):
                 usual = previous.n_topics if previous and not fresh else None
-                params, candidates = choose_topics(corpus, params, train, usual)
+                fewest = len(previous.lineage.labelled) if previous else 0
+                trial = partial(train, corpus)
+                params, candidates = choose_topics(corpus, params, trial, usual, fewest)
             seconds.pop("configure", None)  # the trials' is part of "choose"
         if previous is None:
-            model = train(params, checkpoints=checkpoints)
+            model = train(corpus, params, checkpoints=checkpoints)
+            model = replace(model, lineage=Lineage.first(model.n_topics, first_id))
         else:
-            from warploom.topics.lineage import continue_lineage  # SciPy is slow to import
-            from warploom.topics.warm_start import warm_start
+            from warploom.topics.continuing import continue_topics  # SciPy is slow to import
 
-            def trial(start: WarmStart) -> TopicModel:
-                brief = {"iterations": -(-params.iterations // _TRIAL_PART)}
-                return train(params.model_copy(update=brief), warm_start=start)
-
-            start = None if fresh else warm_start(previous, corpus, params.n_topics, trial)
-            model = train(params, checkpoints=checkpoints, warm_start=start)
-            model = continue_lineage(model, previous)
+            model = continue_topics(
+                previous, corpus, params, train, fresh=fresh, any_size=auto, checkpoints=checkpoints
+            )
+            candidates = tuple(
+                row | {"chosen": row["topics"] == model.n_topics} for row in candidates
+            )
     tokeniser = _tokeniser(corpus, tokens)
     return replace(
         model, seconds=seconds | model.seconds, candidates=candidates, tokeniser=tokeniser

@@ -103,7 +103,12 @@ def _topics(before: Summary, after: Summary) -> dict[str, list[dict[str, Any]] |
         known = old | new
         found = [
             topic_change(
-                known[c["id"]], c["status"], c["words"], c["words_before"], c["similarity"]
+                known[c["id"]],
+                c["status"],
+                c["words"],
+                c["words_before"],
+                c["similarity"],
+                "since_labelled" in c,
             )
             if c["id"] in known
             else c

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.params.text import TokenParams
 from warploom.topics import token_loops
+from warploom.topics.held_out import draw_lots
 from warploom.topics.languages import detect_languages
 from warploom.topics.phrases import find_phrases, join_phrases
 from warploom.topics.scanning import merge, scan
@@ -30,7 +32,7 @@ from warploom.values.inputs import Documents
 
 log = logging.getLogger(__name__)
 
-REVISION = 1  # raise it when the same text and options give other arrays
+REVISION = 2  # raise it when the same text and options give other arrays
 
 _CURES = {
     "function_words": "--languages none keeps function words",
@@ -53,9 +55,11 @@ class Encoded(NamedTuple):
 def build_corpus(documents: Documents, params: TokenParams) -> Corpus:
     """Token arrays and a vocabulary, commonest word first. A counted corpus is taken as it is."""
     corpus, own_tokens = merge(scan(documents, params))
+    # Before any word is dropped, since which ones are depends on the other documents.
+    corpus = replace(corpus, lots=draw_lots(token_loops.digests(corpus)))
     if documents.vocabulary is not None:
         if given := params.model_dump(exclude_defaults=True):
-            log.warning("A counted corpus is taken as it is: ignoring %s.", ", ".join(given))
+            doubt(f"A counted corpus is taken as it is: ignoring {', '.join(given)}.")
         numbers = positions(corpus.vocabulary, documents.vocabulary)
         return renumbered(corpus, numbers, documents.vocabulary)
 

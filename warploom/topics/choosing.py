@@ -26,11 +26,13 @@ def choose_topics(
     params: LdaParams,
     train: Callable[[LdaParams], TopicModel],
     usual: int | None = None,
+    labels: int = 0,
 ) -> tuple[LdaParams, tuple[Row, ...]]:
     """The options with the best number of topics, and a row for each number that was tried.
 
     Sizes double until two in a row fall behind; then those halfway around the best are tried.
-    The `usual` size, that of the version before, stays unless another is clearly better.
+    The `usual` size, that of the version before, stays unless another is clearly better. No size
+    is chosen that has fewer places than there are `labels`.
     """
     iterations = min(params.iterations, _TRIAL_ITERATIONS)
     filled = min(corpus.tokens // _TOKENS_PER_TOPIC, corpus.documents // _DOCUMENTS_PER_TOPIC)
@@ -45,8 +47,8 @@ def choose_topics(
             trial = params.model_copy(update={"topics": size, "iterations": iterations})
             rows[size] = _scored(train(trial), single)
 
-    def best() -> int:
-        return max(rows, key=lambda size: rows[size]["score"])
+    def best(least: int = 0) -> int:
+        return max((size for size in rows if size >= least), key=lambda size: rows[size]["score"])
 
     for power in range(1, most.bit_length()):
         attempt(2**power)
@@ -57,8 +59,10 @@ def choose_topics(
             attempt(size)
     if usual:
         attempt(usual)
+    if best() < labels:
+        attempt(labels)
     advance(_STEP, len(rows), len(rows))
-    chosen = best()
+    chosen = best(labels)
     if usual and isclose(rows[usual]["score"], rows[chosen]["score"], rel_tol=_TOLERANCE):
         chosen = usual
     rows[1] = _scored(single, single)

@@ -26,15 +26,23 @@ class HeldOut:
     positions: HostArray  # of those words in the corpus
 
     @classmethod
-    def choose(cls, offsets: HostArray, words: Array, share: float, topics: int = 1) -> HeldOut:
-        """Take that share of the documents of two tokens or more, by a hash of their position.
+    def choose(
+        cls,
+        offsets: HostArray,
+        words: Array,
+        share: float,
+        topics: int = 1,
+        lots: HostArray | None = None,
+    ) -> HeldOut:
+        """Take that share of the documents of two tokens or more: those with the lowest `lots`.
 
-        So the choice is the same for every seed, and mostly stays as a corpus grows at its end.
+        Without any, a document's lot is a hash of its position. No seed changes the choice.
         """
         lengths = np.diff(offsets)
         usable = np.flatnonzero(lengths >= 2)
         wanted = min(int(np.ceil(share * len(usable))), MOST_DOCUMENTS, _MOST_WEIGHTS // topics)
-        ranks = (usable.astype(np.uint64) + np.uint64(1)) * np.uint64(GOLDEN) >> np.uint64(1)
+        drawn = (usable.astype(np.uint64) + 1) * np.uint64(GOLDEN) if lots is None else lots[usable]
+        ranks = drawn >> np.uint64(1)
         ranks[lengths[usable] > LONGEST] += np.uint64(1 << 63)
         documents = np.sort(usable[np.argpartition(ranks, wanted - 1)[:wanted]])
         sizes = np.minimum(lengths[documents], LONGEST)
@@ -60,6 +68,18 @@ class HeldOut:
         cells, counts = np.unique(self.words.astype(np.int64) * width + topics, return_counts=True)
         table.add(SparseCounts.from_cells(*np.divmod(cells, width), counts, (vocabulary, width)))
         return topics
+
+
+def draw_lots(digests: HostArray) -> HostArray:
+    """A lot for each document, which stays its own as others come, go or change places.
+
+    The copies of a text get different lots, or one text could be all that is held out.
+    """
+    order = np.argsort(digests, kind="stable")
+    rising, lots = digests[order], np.empty_like(digests)
+    copies = np.arange(len(order)) - np.searchsorted(rising, rising)
+    lots[order] = (rising + copies.astype(np.uint64)) * np.uint64(GOLDEN)
+    return lots
 
 
 def completion(table: Table, offsets: HostArray, words: Array) -> tuple[float, int]:

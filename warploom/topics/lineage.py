@@ -1,76 +1,152 @@
 """Keeps topics' identities from one model to the next, and says what became of each."""
 
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
+from warploom.topics.quality import top_words
 from warploom.topics.vocabulary import positions
 from warploom.values.arrays import HostArray
 from warploom.values.changes import topic_change
 from warploom.values.corpus import Corpus
-from warploom.values.topics import Lineage, TopicModel
+from warploom.values.counts import SparseCounts
+from warploom.values.topics import SHOWN_WORDS, Anchor, Lineage, TopicModel
 
-# Cosines between a topic's word counts then and now.
+# Cosines between a topic's word counts then and now, on the words that both vocabularies have.
 SAME = 0.8
 RELATED = 0.5  # below this it is another subject, which gets an id of its own
 
 _NEGLIGIBLE = 0.005  # of a unit vector: such words are left out when pairing all topics with all
+_MOSTLY = 0.5  # of a topic's tokens, and of its vector's length
+
+
+class _Likeness(NamedTuple):
+    """How a topic stands to an earlier self."""
+
+    cosine: float
+    same: bool
+    labelled_as: list[str] | None = None  # its words then, if that is the self that was labelled
+
+
+class _Side(NamedTuple):
+    """One of two sets of topics, on the words that they share."""
+
+    units: sparse.csr_array  # a row per shared word, a column per topic
+    whole: HostArray  # per topic: whether it is mostly in those words
 
 
 def continue_lineage(model: TopicModel, previous: TopicModel) -> TopicModel:
     """The model with the ids and labels of the old topics that it continues."""
-    before, similarities = _match(model, previous)
     old = previous.lineage
+    before, likenesses = _match(model, previous)
+    ids = {k: old.ids[before[k]] for k in likenesses}
+    for anchor in old.anchors:
+        for k, then in _since_labelled(model, ids, anchor).items():
+            if then.cosine < RELATED:  # it has crept away to another subject
+                del ids[k], likenesses[k]
+            elif not then.same:
+                likenesses[k] = then
     fresh_ids = iter(range(old.next_id, old.next_id + model.n_topics + 1))
+    topics, kept = range(model.n_topics), set(ids.values())
+    found = [likenesses.get(k) for k in topics]
     lineage = Lineage(
-        ids=tuple(old.ids[k] if k >= 0 else next(fresh_ids) for k in before),
-        labels=tuple(old.labels[k] if k >= 0 else None for k in before),
-        statuses=tuple(map(_status, similarities)),
+        ids=tuple(ids[k] if k in ids else next(fresh_ids) for k in topics),
+        labels=tuple(old.labels[before[k]] if k in ids else None for k in topics),
+        statuses=tuple("new" if not f else "same" if f.same else "changed" for f in found),
         next_id=next(fresh_ids),
-        similarities=tuple(similarities),
-        faded=tuple(old.ids[k] for k in np.setdiff1d(range(previous.n_topics), before)),
+        similarities=tuple(each.cosine if each else None for each in found),
+        faded=tuple(each for each in old.ids if each not in kept),
+        anchors=tuple(narrowed(each, kept) for each in old.anchors if kept & set(each.ids)),
     )
-    changes = _changes(replace(model, lineage=lineage), previous)
+    changes = _changes(replace(model, lineage=lineage), previous, found)
     return replace(model, lineage=replace(lineage, changes=changes))
 
 
-def _status(similarity: float | None) -> str:
-    return "new" if similarity is None else "same" if similarity >= SAME else "changed"
+def anchor_of(model: TopicModel, version: int) -> Anchor:
+    """All the model's topics, as if labelled in that version."""
+    return Anchor(version, model.lineage.ids, model.word_topic, spellings(model))
 
 
-def _match(model: TopicModel, previous: TopicModel) -> tuple[HostArray, list[float | None]]:
-    """Per topic, the position of the old one that it continues or -1, and their cosine."""
-    new = _unit(word_counts(model))
-    old = in_vocabulary(_unit(word_counts(previous)), previous, model)
-    rough = _products(new, old)
-    rough[np.ix_(model.topic_tokens == 0, previous.topic_tokens == 0)] = 1  # unused, then and now
+def narrowed(anchor: Anchor, ids: Collection[int]) -> Anchor:
+    """The anchor without the topics that are not among these."""
+    columns = [k for k, each in enumerate(anchor.ids) if each in ids]
+    cells = as_matrix(anchor.word_topic)[:, columns].tocoo()
+    counts = SparseCounts.from_cells(cells.row, cells.col, cells.data, cells.shape)
+    return replace(anchor, ids=tuple(anchor.ids[k] for k in columns), word_topic=counts)
+
+
+def _match(model: TopicModel, previous: TopicModel) -> tuple[dict[int, int], dict[int, _Likeness]]:
+    """By a topic's position: that of its old partner, and their likeness if it continues that."""
+    new, old = _sides(model, previous)
+    rough = _products(new.units, old.units)
     rough[rough < RELATED - 0.1] = 0  # two poor matches must not outweigh a good one
     ours, theirs = linear_sum_assignment(rough**2, maximize=True)
-    exact = np.maximum(new[:, ours].multiply(old[:, theirs]).sum(axis=0), rough[ours, theirs])
-    before = np.full(model.n_topics, -1)
-    before[ours[exact >= RELATED]] = theirs[exact >= RELATED]
-    found = dict(zip(ours.tolist(), np.round(exact.astype(float), 4).tolist(), strict=True))
-    return before, [found[k] if before[k] >= 0 else None for k in range(model.n_topics)]
+    found = zip(ours.tolist(), _likenesses(new, old, ours, theirs), strict=True)
+    before = dict(zip(ours.tolist(), theirs.tolist(), strict=True))
+    return before, {k: likeness for k, likeness in found if likeness.cosine >= RELATED}
 
 
-def _changes(model: TopicModel, previous: TopicModel) -> tuple[dict[str, Any], ...]:
+def _since_labelled(model: TopicModel, ids: dict[int, int], anchor: Anchor) -> dict[int, _Likeness]:
+    """By position, for the topics that the anchor has. `ids` gives the id at each position."""
+    ours = [k for k, each in ids.items() if each in anchor.ids]
+    theirs = [anchor.ids.index(ids[k]) for k in ours]
+    found = _likenesses(*_sides(model, anchor), np.array(ours, int), np.array(theirs, int))
+    top = top_words(anchor.word_topic)[theirs, :SHOWN_WORDS]
+    return {
+        k: likeness._replace(labelled_as=anchor.vocabulary.take(row[row >= 0]).to_pylist())
+        for k, likeness, row in zip(ours, found, top, strict=True)
+    }
+
+
+def _likenesses(new: _Side, old: _Side, ours: HostArray, theirs: HostArray) -> list[_Likeness]:
+    cosines = new.units[:, ours].multiply(old.units[:, theirs]).sum(axis=0).astype(float).round(4)
+    same = (cosines >= SAME) & new.whole[ours] & old.whole[theirs]
+    return [_Likeness(*pair) for pair in zip(cosines.tolist(), same.tolist(), strict=True)]
+
+
+def _sides(model: TopicModel, earlier: TopicModel | Anchor) -> tuple[_Side, _Side]:
+    places = positions(spellings(earlier), spellings(model))
+    shared = np.flatnonzero(places >= 0)
+    return _side(model.word_topic, places[shared]), _side(earlier.word_topic, shared)
+
+
+def _side(word_topic: SparseCounts, shared: HostArray) -> _Side:
+    """A topic that lies mostly outside the shared words keeps its full length.
+
+    Otherwise a few stray words would be enough to pair it with any subject.
+    """
+    counts = as_matrix(word_topic).astype(np.float64)
+    inside = counts[shared]
+    full, part = (np.sqrt(each.power(2).sum(axis=0)) for each in (counts, inside))
+    whole = (inside.sum(axis=0) >= _MOSTLY * counts.sum(axis=0)) & (part >= _MOSTLY * full)
+    inside.data /= np.where(whole, part, full)[inside.indices]
+    # A last row makes two topics that have no tokens alike.
+    unused = sparse.csr_array((full == 0)[None])
+    return _Side(sparse.vstack([inside, unused], "csr", np.float32), whole)
+
+
+def _changes(
+    model: TopicModel, previous: TopicModel, likenesses: list[_Likeness | None]
+) -> tuple[dict[str, Any], ...]:
     old = {topic["id"]: topic for topic in previous.topics}
     changes = []
-    for topic, similarity in zip(model.topics, model.lineage.similarities, strict=True):
-        if topic["status"] != "same":
-            before = old[topic["id"]]["words"] if topic["id"] in old else []
-            changes.append(topic_change(topic, topic["status"], topic["words"], before, similarity))
+    for topic, like in zip(model.topics, likenesses, strict=True):
+        if like is None:
+            changes.append(topic_change(topic, "new", topic["words"], []))
+        elif not like.same:
+            drifted, before = like.labelled_as is not None, old[topic["id"]]["words"]
+            words = topic["words"], like.labelled_as or before
+            changes.append(topic_change(topic, "changed", *words, like.cosine, drifted))
     faded = (old[gone] for gone in model.lineage.faded)
     return (*changes, *(topic_change(topic, "faded", [], topic["words"]) for topic in faded))
 
 
-def word_counts(model: TopicModel) -> sparse.csr_array:
-    """A row per word and a column per topic."""
-    counts = model.word_topic
+def as_matrix(counts: SparseCounts) -> sparse.csr_array:
     return sparse.csr_array((counts.values, counts.columns, counts.offsets), counts.shape)
 
 
@@ -102,8 +178,8 @@ def in_vocabulary(
     return sparse.csr_array(moved, (target.vocabulary_size, rows.shape[1]))
 
 
-def spellings(owner: TopicModel | Corpus) -> pa.Array:
+def spellings(owner: TopicModel | Corpus | Anchor) -> pa.Array:
     """The words, or their ids where they have no spelling."""
-    if owner.vocabulary is None:
+    if owner.vocabulary is None and not isinstance(owner, Anchor):
         return pa.array(np.arange(owner.vocabulary_size))
     return owner.vocabulary

@@ -14,6 +14,7 @@ from warploom.gpu_kernels.threads import spread
 from warploom.host import cores
 from warploom.params.text import MAX_SPELLINGS, TokenParams
 from warploom.progress import advance
+from warploom.topics import token_loops
 from warploom.topics.tokenising import take_tokens, tokenise
 from warploom.topics.vocabulary import renumbered
 from warploom.values.corpus import Corpus
@@ -52,12 +53,21 @@ def merge(parts: Iterable[Part]) -> Part:
     vocabulary = pa.array([], pa.large_string())
     merged: list[Corpus] = []
     waiting: list[Corpus] = []
-    own_tokens = False
+    own_tokens, held, due = False, 0, _MERGE_WORDS
     for corpus, own in parts:
         own_tokens |= own
         waiting.append(corpus)
-        if sum(each.vocabulary_size for each in waiting) > max(_MERGE_WORDS, len(vocabulary) // 2):
-            vocabulary = _absorb(vocabulary, waiting, merged)
+        held += corpus.vocabulary_size
+        if held > due:
+            # Merging takes ten times the memory of counting, and frees little if few words repeat.
+            few = len(vocabulary) < _MERGE_WORDS and held <= MAX_SPELLINGS
+            different = 0 if few else _count_different(vocabulary, waiting)
+            if 2 * different < held:
+                vocabulary = _absorb(vocabulary, waiting, merged)
+                held = different = len(vocabulary)
+            due = held + max(_MERGE_WORDS, min(held // 2, MAX_SPELLINGS - different))
+    if held > MAX_SPELLINGS:
+        _count_different(vocabulary, waiting)
     if len(waiting) == 1 and not (merged or own_tokens):  # users' dictionaries may repeat a word
         return Part(waiting[0], own_tokens)
     vocabulary = _absorb(vocabulary, waiting, merged)
@@ -78,16 +88,28 @@ def merge(parts: Iterable[Part]) -> Part:
     return Part(Corpus(offsets, words, len(vocabulary), vocabulary, records), own_tokens)
 
 
-def _absorb(vocabulary: pa.Array, waiting: list[Corpus], merged: list[Corpus]) -> pa.Array:
-    """Grow the vocabulary by the waiting parts, and move them, renumbered, to `merged`."""
-    encoded = pa.concat_arrays([vocabulary, *(each.vocabulary for each in waiting)])
-    encoded = encoded.dictionary_encode()
-    if len(encoded.dictionary) > MAX_SPELLINGS:
+def _count_different(vocabulary: pa.Array, waiting: list[Corpus]) -> int:
+    """The different words so far, by their hashes. Refuses more than the limit."""
+    lists: list[pa.Array] = [vocabulary, *(each.vocabulary for each in waiting)]
+    ends = np.cumsum([len(each) for each in lists])
+    hashes = np.empty(ends[-1], np.uint64)
+    for words, end in zip(lists, ends, strict=True):
+        hashes[end - len(words) : end] = token_loops.hashes(words)
+    hashes.sort()
+    different = int(np.count_nonzero(hashes[1:] != hashes[:-1])) + 1
+    if different > MAX_SPELLINGS:
         raise InputError(
             f"The text has more than {MAX_SPELLINGS:,} different words, the limit on a vocabulary "
             "before rare words are dropped.",
             hint="Check that it is prose and not ids or encoded data, or narrow --token-pattern.",
         )
+    return different
+
+
+def _absorb(vocabulary: pa.Array, waiting: list[Corpus], merged: list[Corpus]) -> pa.Array:
+    """Grow the vocabulary by the waiting parts, and move them, renumbered, to `merged`."""
+    encoded = pa.concat_arrays([vocabulary, *(each.vocabulary for each in waiting)])
+    encoded = encoded.dictionary_encode()
     sizes = [len(vocabulary), *(each.vocabulary_size for each in waiting)]
     numbers = np.split(encoded.indices.to_numpy(), np.cumsum(sizes))[1:]
 

@@ -6,10 +6,11 @@ Those that every run needs allocate outside Numba, which halves the time that th
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 
 from warploom.gpu_kernels.threads import spread
 from warploom.host import cores
-from warploom.jit import serial
+from warploom.jit import read_only, serial
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus
 
@@ -154,6 +155,42 @@ def _tally(offsets: HostArray, words: HostArray, table: HostArray) -> None:
             table[word, 0] += 1
             table[word, 1] += table[word, 2] != document
             table[word, 2] = document
+
+
+def hashes(words: pa.Array) -> HostArray:
+    """64 bits that stand for each word, in any release."""
+    words = words.cast(pa.large_string())
+    _, bounds, data = words.buffers()
+    bounds = np.frombuffer(bounds, np.int64, len(words) + 1, words.offset * 8)
+    found = np.zeros(len(words), np.uint64)
+    _hash_words(read_only(np.frombuffer(data or b"", np.uint8)), read_only(bounds), found)
+    return found
+
+
+def digests(corpus: Corpus, counted: HostArray | None = None) -> HostArray:
+    """Per document, 64 bits that stand for its words, or for those that are `counted`."""
+    words, found = hashes(corpus.vocabulary), np.zeros(corpus.documents, np.uint64)
+    if counted is not None:
+        words[~counted] = 0
+    edges = np.linspace(0, corpus.documents, cores() + 1).astype(int)
+    runs = [(corpus.offsets[a : b + 1], found[a:b]) for a, b in pairwise(edges)]
+    spread(lambda run: _add_up(run[0], corpus.words, words, run[1]), runs)
+    return found
+
+
+@serial
+def _hash_words(data: HostArray, bounds: HostArray, hashes: HostArray) -> None:
+    for word in range(len(hashes)):
+        for byte in data[bounds[word] : bounds[word + 1]]:
+            product = (hashes[word] + np.uint64(byte)) * _GOLDEN
+            hashes[word] = product ^ product >> np.uint64(29)
+
+
+@serial
+def _add_up(offsets: HostArray, words: HostArray, hashes: HostArray, sums: HostArray) -> None:
+    for document in range(len(sums)):
+        for word in words[offsets[document] : offsets[document + 1]]:
+            sums[document] += hashes[word]
 
 
 @serial

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -18,7 +18,8 @@ from warploom.gpu_kernels.lda.shapes import Footprint, Seat, Shape, Shard
 from warploom.params.lda import LdaParams
 from warploom.progress import timed
 from warploom.topics import quality, shards
-from warploom.topics.held_out import HeldOut
+from warploom.topics.checkpoints import FirstRun, Remembered, SecondRun
+from warploom.topics.held_out import MOST_DOCUMENTS, HeldOut
 from warploom.topics.priors import AlphaLearner, first_alpha, pseudo_counts
 from warploom.topics.replica import Brief, Replica
 from warploom.topics.sweeps import State, gather_assignments, key_for, run_sweeps
@@ -26,11 +27,13 @@ from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
 from warploom.values.counts import SparseCounts
 from warploom.values.execution import KernelConfig
-from warploom.values.topics import Checkpoints, Lineage, TopicModel, WarmStart
+from warploom.values.topics import Checkpoints, Lineage, Scoring, TopicModel, WarmStart
 
-REVISION = 1  # rises whenever a seed comes to give other topics
+REVISION = 2  # rises whenever a seed comes to give other topics
 
 SMALL_TOKENS = 100_000
+_MOST_HELD = 0.2  # of the documents, in a small corpus
+_SPARED = 0.05  # of the documents: a model that is kept may be trained without so many
 _TRIAL_SWEEPS = 50
 _MOST_LOSSES = 5  # in a row, with no checkpoint between them
 _USABLE = 0.9  # of a device's free memory
@@ -52,29 +55,68 @@ def train(
     warm_start: WarmStart | None = None,
     checkpoints: Checkpoints | None = None,
     memory_limit: int | None = None,
+    scored: bool = True,
 ) -> TopicModel:
-    """Learn topics. On one kind of device, the team, config and limit do not change them."""
+    """Learn topics. On one kind of device, the team, config and limit do not change them.
+
+    Documents are only ever held out from a run that has no warm start. A prior has taken in last
+    night's documents, and through the topics that they shaped, those of every night before.
+    """
     prior = None if warm_start is None else pseudo_counts(warm_start, params.seed)
     sampler = sampler_for(params, team.workers()[0].device.kind)
     params = params.model_copy(update={"sampler": sampler})
     job = Job(corpus, params, config, prior, memory_limit)
-    if corpus.tokens >= SMALL_TOKENS:
-        return job.run(team, 0.05, checkpoints)
-    # A small corpus has no documents to spare, but time enough: score one run, and keep another.
-    rehearsal = job.run(team, 0.2)
-    start = None if warm_start or params.iterations < 2 * _TRIAL_SWEEPS else _best_start(job, team)
-    model = job.run(team, 0, checkpoints, start)
-    metrics = model.metrics | {"held_out_likelihood": rehearsal.metrics["held_out_likelihood"]}
-    return replace(model, metrics=metrics, trace=rehearsal.trace)
+    # The share falls smoothly as a corpus grows, so that no night's likelihood jumps.
+    share = min(max(_MOST_HELD * SMALL_TOKENS / max(corpus.tokens, 1), _SPARED), _MOST_HELD)
+    small = corpus.tokens < SMALL_TOKENS
+    few_held = min(share, MOST_DOCUMENTS / max(corpus.documents, 1)) <= _SPARED
+    if prior is None and few_held and not small:
+        return job.run(team, share, checkpoints)
+    # Keep a run on all the documents, and score another.
+    searching = small and params.iterations >= 2 * _TRIAL_SWEEPS
+    start = _best_start(job, team) if searching and prior is None else None
+    model = job.run(team, 0, checkpoints and FirstRun(checkpoints, params.iterations), start)
+    if not scored:
+        return model
+    cold = replace(job, prior=None)
+    if searching:
+        cold = replace(
+            cold, params=params.model_copy(update={"seed": _best_seed(cold, team, share)})
+        )
+    return model.scored_by(cold.run(team, share, checkpoints and SecondRun(checkpoints, model)))
 
 
 def _best_start(job: Job, team: Team) -> HostArray:
     """The topics of the best of some short runs: a chain rarely parts two subjects once merged."""
-    fixed = {"iterations": _TRIAL_SWEEPS, "alpha": float(first_alpha(job.params)[0])}
-    trials = min(8, 4 * SMALL_TOKENS // max(job.corpus.tokens, 1))
-    seeds = (key_for(job.params.seed, "trial", trial) for trial in range(trials))
-    jobs = (replace(job, params=job.params.model_copy(update=fixed | {"seed": s})) for s in seeds)
-    return max((trial.run(team, 0) for trial in jobs), key=quality.joint_likelihood).assignments
+    trials = _trials(job, team, 0, float(first_alpha(job.params)[0]))
+    return max(trials, key=quality.joint_likelihood).assignments
+
+
+def _best_seed(job: Job, team: Team, held_share: float) -> int:
+    """Likewise for the run that is scored, which begins again so that its trace is whole."""
+    held_out = job.held_out(held_share)
+    offsets = np.concatenate([[0], np.cumsum(held_out.trained_lengths(job.offsets))])
+    words = np.delete(to_host(job.corpus.words), held_out.positions)
+    order = np.argsort(words, kind="stable")
+    rows = np.searchsorted(words[order], np.arange(job.shape.vocabulary + 1))
+
+    def fit(trial: TopicModel) -> float:
+        """To the other documents alone, and under one alpha."""
+        topics = np.delete(trial.assignments, held_out.positions)
+        counts = SparseCounts.tally(rows, topics[order], trial.n_topics)
+        trial = replace(trial, offsets=offsets, assignments=topics, alpha=first_alpha(job.params))
+        return quality.joint_likelihood(
+            replace(trial, word_topic=counts, topic_tokens=counts.column_sums())
+        )
+
+    return max(_trials(job, team, held_share, job.params.alpha), key=fit).params.seed
+
+
+def _trials(job: Job, team: Team, held_share: float, alpha: float | None) -> Iterator[TopicModel]:
+    for trial in range(min(8, 4 * SMALL_TOKENS // max(job.corpus.tokens, 1))):
+        seed = key_for(job.params.seed, "trial", trial)
+        short = {"iterations": _TRIAL_SWEEPS, "alpha": alpha, "seed": seed}
+        yield replace(job, params=job.params.model_copy(update=short)).run(team, held_share)
 
 
 @dataclass(eq=False)
@@ -97,6 +139,10 @@ class Job:
         sizes = vocabulary, params.n_topics, params.beta
         self.shape = Shape(*sizes, sampler_for(params), longest, clustered)
 
+    def held_out(self, share: float) -> HeldOut:
+        corpus = self.corpus
+        return HeldOut.choose(self.offsets, corpus.words, share, self.shape.topics, corpus.lots)
+
     def run(
         self,
         team: Team,
@@ -106,13 +152,11 @@ class Job:
     ) -> TopicModel:
         """Train with a share of the documents held out. Outlive lost workers and short memory."""
         with timed(self.seconds, "index"):
-            held_out = HeldOut.choose(
-                self.offsets, self.corpus.words, held_share, self.shape.topics
-            )
+            held_out = self.held_out(held_share)
         losses, furthest, ceiling = 0, 0, math.inf
         while True:
             workers, briefs = team.workers(), []
-            checkpoints = checkpoints or (_Remembered() if workers[0].remote else None)
+            checkpoints = checkpoints or (Remembered() if workers[0].remote else None)
             saved = checkpoints.load() if checkpoints else None
             state = State.of(*saved) if saved else State(0, first_alpha(self.params), [])
             if state.done > furthest:
@@ -205,6 +249,7 @@ class Job:
             lineage=Lineage.first(params.n_topics),
             vocabulary=self.corpus.vocabulary,
             records=self.corpus.records,
+            scoring=Scoring(held_out.offsets, held_out.words, folded, word_topic, state.alpha),
         )
 
 
@@ -217,16 +262,3 @@ def _smaller_budget(briefs: Sequence[Brief]) -> float:
             hint="Stop other work on it, ask for fewer topics, or choose another with --device.",
         ) from None
     return max(smaller)
-
-
-class _Remembered:
-    """Checkpoints in this process's memory, which outlives any Dask worker."""
-
-    def __init__(self) -> None:
-        self._newest: tuple[int, Mapping[str, HostArray]] | None = None
-
-    def save(self, iteration: int, arrays: Mapping[str, HostArray]) -> None:
-        self._newest = iteration, arrays
-
-    def load(self) -> tuple[int, Mapping[str, HostArray]] | None:
-        return self._newest

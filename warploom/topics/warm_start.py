@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from warploom.topics import token_loops
-from warploom.topics.lineage import continue_lineage, cosines, in_vocabulary, spellings, word_counts
+from warploom.topics.lineage import as_matrix, continue_lineage, cosines, in_vocabulary, spellings
 from warploom.topics.vocabulary import positions
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
@@ -19,6 +19,7 @@ from warploom.values.counts import SparseCounts
 from warploom.values.topics import TopicModel, WarmStart
 
 _WEIGHT = 0.1  # of the old counts, in the prior: more costs likelihood, and holds little better
+_FIRMNESS = 50  # times that, for a labelled topic that would be lost
 _HARMLESS_TURN = np.arccos(0.9)  # of a topic's word counts, when it takes in another's
 _TRIALS = 3
 _REFITS = 10
@@ -41,7 +42,7 @@ def warm_start(
     """
     corpus = replace(corpus, offsets=to_host(corpus.offsets), words=to_host(corpus.words))
     tokens, documents = token_loops.tally(corpus)
-    old = in_vocabulary(word_counts(previous), previous, corpus)
+    old = in_vocabulary(as_matrix(previous.word_topic), previous, corpus)
     growth = _growth(old, tokens)
     subject = _subject(corpus, tokens, _surge(previous, corpus, documents, old, growth))
 
@@ -53,12 +54,9 @@ def warm_start(
 
     def prior(staying: HostArray) -> WarmStart:
         """Each topic that has no place joins its nearest."""
-        leaving = today[:, np.setdiff1d(range(previous.n_topics), staying)]
-        heirs = cosines(leaving, today[:, staying]).argmax(axis=1)
-        kept = old[:, staying] + leaving @ sparse.eye_array(len(staying), format="csr")[heirs]
-        columns = sparse.hstack([kept, sparse.csr_array(subject[:, None])], "csc")
-        cells, shape = columns[:, :topics].astype(np.int32).tocoo(), (len(subject), topics)
-        return WarmStart(SparseCounts.from_cells(cells.row, cells.col, cells.data, shape), _WEIGHT)
+        leaving = np.setdiff1d(range(previous.n_topics), staying)
+        kept = old[:, staying] + _inherited(today, leaving, staying)
+        return _as_start(sparse.hstack([kept, sparse.csr_array(subject[:, None])], "csc"), topics)
 
     def steadiness(start: WarmStart) -> float:
         """The lowest cosine but that of the new topic."""
@@ -70,6 +68,57 @@ def warm_start(
     spared = _least_missed(today, smaller, staying)[:_TRIALS]
     starts = [prior(staying[staying != topic]) for topic in spared]
     return max(starts, key=steadiness) if len(starts) > 1 else starts[0]
+
+
+def firm_start(previous: TopicModel, corpus: Corpus, topics: int, *, fresh: bool) -> WarmStart:
+    """Holds the labelled topics to their words, and leaves all other text to the other places.
+
+    With `fresh`, those start empty.
+    """
+    today = _today(previous, corpus)[0]
+    labelled = np.array([label is not None for label in previous.lineage.labels])
+    others = np.flatnonzero(~labelled & (not fresh))
+    staying = others[np.argsort(-today.sum(axis=0)[others], kind="stable")][
+        : topics - labelled.sum()
+    ]
+    columns = [_FIRMNESS * today[:, np.flatnonzero(labelled)]]
+    if len(staying):
+        columns.append(
+            today[:, staying] + _inherited(today, np.setdiff1d(others, staying), staying)
+        )
+    return _as_start(sparse.hstack(columns, "csc"), topics)
+
+
+def without_strangers(previous: TopicModel, corpus: Corpus) -> Corpus:
+    """The corpus with no words in the documents that are mostly not about a labelled topic."""
+    today, tokens = _today(previous, corpus)
+    labelled = np.flatnonzero([label is not None for label in previous.lineage.labels])
+    owned = np.minimum(today[:, labelled].sum(axis=1) / np.maximum(tokens, 1), 1)
+    offsets, words = to_host(corpus.offsets), to_host(corpus.words)
+    lengths = np.diff(offsets)
+    kept = 2 * token_loops.weigh(offsets, words, owned)[0] >= lengths
+    offsets = np.concatenate([[0], np.cumsum(lengths * kept)])
+    return replace(corpus, offsets=offsets, words=words[np.repeat(kept, lengths)])
+
+
+def _today(previous: TopicModel, corpus: Corpus) -> tuple[sparse.csc_array, HostArray]:
+    """The old topics in the corpus's words and at their sizes in it, and each word's tokens."""
+    corpus = replace(corpus, offsets=to_host(corpus.offsets), words=to_host(corpus.words))
+    tokens = token_loops.tally(corpus)[0]
+    old = in_vocabulary(as_matrix(previous.word_topic), previous, corpus)
+    return (old @ sparse.diags_array(_growth(old, tokens))).tocsc(), tokens
+
+
+def _inherited(today: sparse.csc_array, leaving: HostArray, staying: HostArray) -> sparse.sparray:
+    """For each topic that stays, the counts of those that leave and have it as their nearest."""
+    heirs = cosines(today[:, leaving], today[:, staying]).argmax(axis=1)
+    return today[:, leaving] @ sparse.eye_array(len(staying), format="csr")[heirs]
+
+
+def _as_start(columns: sparse.csc_array, topics: int) -> WarmStart:
+    cells, shape = columns[:, :topics].tocoo(), (columns.shape[0], topics)
+    counts = cells.data.clip(max=2**31 - 1).astype(np.int32)
+    return WarmStart(SparseCounts.from_cells(cells.row, cells.col, counts, shape), _WEIGHT)
 
 
 def _least_missed(counts: sparse.csc_array, candidates: HostArray, staying: HostArray) -> HostArray:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from warploom.errors import InputError
-from warploom.values.arrays import Array, namespace, on_gpu, to_host
+from warploom.values.arrays import Array, HostArray, namespace, on_gpu, to_host
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -25,6 +25,7 @@ class Corpus:
     vocabulary: pa.Array | None = None  # word id -> word; None where words are only numbers
     records: pa.Table | None = None  # per document: `id`, then the columns that travel with it
     notes: dict[str, Any] | None = None  # JSON, from text: its `languages`, and tokens `dropped`
+    lots: HostArray | None = None  # uint64 per document, drawn from its text: low ones are held out
 
     @classmethod
     def from_tokens(cls, offsets: Array, words: Array, vocabulary_size: int) -> Corpus:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -46,6 +46,27 @@ class WarmStart:
     weight: float
 
 
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """What `held_out_likelihood` was measured with, so that it can be again on fewer words."""
+
+    offsets: HostArray  # of the held-out passages, into `words`
+    words: HostArray
+    topics: HostArray  # under which those words were counted in `word_topic`, after the score
+    word_topic: SparseCounts
+    alpha: HostArray
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """Some topics as they were in the version in which they were labelled."""
+
+    version: int
+    ids: tuple[int, ...]
+    word_topic: SparseCounts  # a column per id
+    vocabulary: pa.Array
+
+
 @dataclass(frozen=True)
 class Lineage:
     """Who each topic is across versions, by its position in the model."""
@@ -57,10 +78,17 @@ class Lineage:
     similarities: tuple[float | None, ...] = ()  # cosine to the topic that it continues
     faded: tuple[int, ...] = ()  # ids of the version before that this one lacks
     changes: tuple[dict[str, Any], ...] | None = None  # JSON: the new, changed and faded topics
+    anchors: tuple[Anchor, ...] = ()  # carried along, as the labelled versions may be removed
 
     @classmethod
-    def first(cls, topics: int) -> Lineage:
-        return cls(tuple(range(topics)), (None,) * topics, (None,) * topics, topics)
+    def first(cls, topics: int, first_id: int = 0) -> Lineage:
+        ids = range(first_id, first_id + topics)
+        return cls(tuple(ids), (None,) * topics, (None,) * topics, ids.stop)
+
+    @property
+    def labelled(self) -> set[int]:
+        """The ids of the topics that have a label."""
+        return {each for each, label in zip(self.ids, self.labels, strict=True) if label}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +116,7 @@ class TopicModel:
     records: pa.Table | None = None  # as in the `Corpus`
     tokeniser: dict[str, Any] | None = None  # JSON: what turns new text into this model's words
     candidates: tuple[dict[str, Any], ...] = ()  # JSON: the sizes that `auto` tried
+    scoring: Scoring | None = None
 
     @property
     def n_topics(self) -> int:
@@ -140,6 +169,11 @@ class TopicModel:
         ranks = counts.values.astype(np.int64) * self.n_topics - counts.columns
         main[filled] = -np.maximum.reduceat(ranks, counts.offsets[:-1][filled]) % self.n_topics
         return main
+
+    def scored_by(self, other: TopicModel) -> TopicModel:
+        """This model with the held-out likelihood of another run, and all that goes with it."""
+        metrics = self.metrics | {"held_out_likelihood": other.metrics["held_out_likelihood"]}
+        return replace(self, metrics=metrics, trace=other.trace, scoring=other.scoring)
 
     def spell(self, words: HostArray) -> list[str]:
         """Word ids as words."""
