@@ -1,12 +1,11 @@
 """Finds the devices to run on, and says why they were picked."""
 
 import logging
-import os
 import platform
+import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import CDLL
 from functools import cache
 from importlib.util import find_spec
 from types import ModuleType
@@ -16,6 +15,7 @@ import numpy as np
 
 from warploom import host
 from warploom.errors import DeviceError, InputError
+from warploom.gpu_kernels import driver
 from warploom.values.execution import Device
 
 INSTALL_HINT = 'In the checkout, run: pip install ".[cuda]"'
@@ -38,7 +38,7 @@ class Probe(NamedTuple):
 @cache
 def probe() -> Probe:
     """Look for GPUs. CuPy takes a while to import, so a host with no driver never loads it."""
-    if "cupy" not in sys.modules and not _has_driver():
+    if "cupy" not in sys.modules and not driver.is_installed():
         return Probe((), "no NVIDIA driver was found", "Install NVIDIA's driver, 580 or newer.")
     if find_spec("cupy") is None:
         return Probe((), "an NVIDIA driver is here, but CuPy is not installed", INSTALL_HINT)
@@ -61,14 +61,6 @@ def probe() -> Probe:
             problem = f"the {gpu['name'].decode()} is older than compute capability 7.5"
             return Probe((), problem, "If there is a newer GPU, name it in CUDA_VISIBLE_DEVICES.")
     return Probe(tuple(gpu["name"].decode() for gpu in found))
-
-
-def _has_driver() -> bool:
-    try:
-        CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
 
 
 def choose_devices(request: str | Sequence[int] = "auto") -> tuple[Device, ...]:
@@ -102,6 +94,33 @@ def _cpu(reason: str) -> Device:
     return Device("cpu", name=f"{platform.machine()}, {host.cores()} cores", reason=reason)
 
 
+def hardware_id(device: Device) -> str:
+    """What is the same for all processes that share this device's memory, on any host.
+
+    A GPU's number is not: with one CUDA_VISIBLE_DEVICES for each process, every GPU is number 0.
+    """
+    return driver.uuid(device.index) if device.kind == "cuda" else socket.gethostname()
+
+
+@contextmanager
+def on_device(gpu: int) -> Iterator[None]:
+    """Make a GPU current in this thread. Use this, and never a `cupy.cuda.Device` block.
+
+    Such a block ends by selecting the GPU before it, which is 0 in a new thread, and selecting a
+    GPU makes a context there. So this goes back only to a GPU that has a context already.
+    """
+    import cupy
+
+    runtime = cupy.cuda.runtime
+    before = runtime.getDevice()
+    runtime.setDevice(gpu)
+    try:
+        yield
+    finally:
+        if before == gpu or driver.has_context(before):
+            runtime.setDevice(before)
+
+
 @contextmanager
 def using(device: Device) -> Iterator[ModuleType]:
     """Make `device` current, and give the module (numpy or cupy) that makes its arrays."""
@@ -111,7 +130,7 @@ def using(device: Device) -> Iterator[ModuleType]:
     import cupy
 
     try:
-        with cupy.cuda.Device(device.index):
+        with on_device(device.index):
             yield cupy
     except RuntimeError as error:
         if getattr(error, "status", None) != _OUT_OF_MEMORY:

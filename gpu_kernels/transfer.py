@@ -9,6 +9,8 @@ import cupyx
 import numpy as np
 from numpy.typing import DTypeLike
 
+from warploom.gpu_kernels.devices import on_device
+from warploom.gpu_kernels.peer_copies import copy_from_peer
 from warploom.host import cores
 from warploom.values.arrays import Array, HostArray, on_gpu
 
@@ -16,7 +18,6 @@ PIECE_BYTES = 8 << 20
 RELAYED_BYTES = 64 << 20
 BUFFERS = 16
 MOST_THREADS = 12  # one core copies at an eighth of the link's speed
-_GRANTED_ALREADY = 704  # cudaErrorPeerAccessAlreadyEnabled
 
 
 def pinned_empty(size: int) -> HostArray:
@@ -27,27 +28,6 @@ def pinned_empty(size: int) -> HostArray:
 def _is_pinned(array: HostArray) -> bool:
     runtime = cupy.cuda.runtime
     return bool(runtime.pointerGetAttributes(array.ctypes.data).type == runtime.memoryTypeHost)
-
-
-def can_read(other: int) -> bool:
-    """Whether the current GPU's kernels may read arrays on GPU `other`; it asks that they may.
-
-    The grant covers CuPy's default pool, but not every allocator.
-    """
-    runtime = cupy.cuda.runtime
-    if other == runtime.getDevice():
-        return True
-    try:
-        runtime.deviceEnablePeerAccess(other)
-    except runtime.CUDARuntimeError as error:
-        return bool(error.status == _GRANTED_ALREADY)
-    return True
-
-
-def copy_over(source: Array, out: Array) -> None:
-    """Queue a copy from any GPU to the start of `out`. CuPy's own may raise without a grant."""
-    places = out.data.ptr, out.device.id, source.data.ptr, source.device.id
-    cupy.cuda.runtime.memcpyPeerAsync(*places, source.nbytes, cupy.cuda.get_current_stream().ptr)
 
 
 def upload(
@@ -65,7 +45,9 @@ def upload(
         if not pinned:
             return _staged(array, dtype, piece, each)
     if on_gpu(array) and array.device.id != cupy.cuda.runtime.getDevice():
-        array = array.copy()  # a copy lands on the current device
+        with on_device(array.device.id):
+            array = cupy.ascontiguousarray(array)
+        (array,) = broadcast(array, [cupy.cuda.runtime.getDevice()])
     # Blocking, since the caller may write to its array as soon as this returns.
     whole = cupy.asarray(array, dtype=dtype, order="C", blocking=True)
     if each and len(whole):
@@ -90,7 +72,8 @@ def _staged(
     def stage(turn: int) -> HostArray:
         source = array[pieces[turn]]
         staged: HostArray = buffers[turn % BUFFERS][: len(source)]
-        sent[turn % BUFFERS].synchronize()
+        with on_device(out.device.id):
+            sent[turn % BUFFERS].synchronize()
         np.copyto(staged, source, casting="unsafe")
         return staged
 
@@ -114,21 +97,21 @@ def broadcast(array: Array, gpus: Sequence[int]) -> list[Array]:
     """
     piece = RELAYED_BYTES // array.itemsize
     pieces = [slice(start, start + piece) for start in range(0, len(array), piece)]
-    with array.device:
+    with on_device(array.device.id):
         arrived = [cupy.cuda.get_current_stream().record()] * len(pieces)
     copies = [array] if gpus[0] == array.device.id else []
     for gpu in gpus[len(copies) :]:
         source = copies[-1] if copies else array
-        with cupy.cuda.Device(gpu):
-            can_read(source.device.id)  # if not, the pieces pass through the host
+        with on_device(gpu):
             copy, stream = cupy.empty_like(array), cupy.cuda.get_current_stream()
             for turn, place in enumerate(pieces):
                 stream.wait_event(arrived[turn])
-                copy_over(source[place], copy[place])
+                copy_from_peer(source[place], copy[place])
                 arrived[turn] = stream.record()
         copies.append(copy)
     if pieces:
-        arrived[-1].synchronize()
+        with on_device(gpus[-1]):
+            arrived[-1].synchronize()
     return copies
 
 
@@ -146,7 +129,7 @@ def download(array: Array, out: HostArray) -> None:
     threads = min(MOST_THREADS, cores(), len(starts))
 
     def fetch(thread: int) -> None:
-        with array.device, cupy.cuda.Stream(non_blocking=True) as stream:
+        with on_device(array.device.id), cupy.cuda.Stream(non_blocking=True) as stream:
             buffer = cupyx.empty_pinned(piece, array.dtype)
             for start in starts[thread::threads]:
                 source = array[start : start + piece]

@@ -1,6 +1,7 @@
 """Builds the oriented CSR from raw edge rows, on either twin."""
 
 from warploom.errors import InputError
+from warploom.gpu_kernels.devices import on_device
 from warploom.values.arrays import Array, namespace, on_gpu
 from warploom.values.execution import Device
 from warploom.values.graph import Edges, Graph
@@ -35,7 +36,7 @@ def degrees(graph: Graph) -> Array:
 
         return cpu.degrees(graph)
     xp = namespace(graph.offsets)
-    with graph.offsets.device:
+    with on_device(graph.offsets.device.id):
         counts = xp.diff(graph.offsets).astype(xp.int32)
         if graph.edges:
             xp.add.at(counts, graph.neighbors, xp.int32(1))

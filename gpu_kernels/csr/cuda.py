@@ -7,6 +7,7 @@ import cupy
 import numpy as np
 
 from warploom.gpu_kernels.csr import configs, mixed_signs
+from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import (
     accumulate,
     blocks_for,
@@ -41,7 +42,7 @@ class _Dense(NamedTuple):
 
 
 def build(edges: Edges, device: Device) -> Graph:
-    with cupy.cuda.Device(device.index):
+    with on_device(device.index):
         if not len(edges):
             size = 0 if edges.names is None else len(edges.names)
             return Graph(cupy.zeros(size + 1, np.int32), cupy.zeros(0, np.int32), names=edges.names)

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from warploom.gpu_kernels.compile import Program
+from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import CONVOLVE, CORPUS, NODES, SHAPE, SKETCH, WALKS, WIDTH
 from warploom.gpu_kernels.gcn.walks import DRAWS
@@ -26,17 +27,17 @@ def draw_corpus_walks(corpus: Corpus) -> Array:
 
 def _draw(program: Program, name: str, offsets: Array, entries: Array) -> Array:
     xp = namespace(entries)
-    with entries.device as device:
+    with on_device(gpu := entries.device.id):
         walks = xp.empty(SHAPE, np.uint8)
         rows = xp.ascontiguousarray(xp.asarray(offsets)), entries, len(offsets) - 1
-        program.launch(name, WALKS, _WARP, *rows, _draws(device.id), walks)
+        program.launch(name, WALKS, _WARP, *rows, _draws(gpu), walks)
     return walks
 
 
 def convolve(walks: Array, layers: Convolutions) -> Array:
-    with walks.device as device:
+    with on_device(gpu := walks.device.id):
         embeddings = namespace(walks).empty((len(walks), WIDTH), np.float32)
-        weights = _uploaded(layers, device.id)
+        weights = _uploaded(layers, gpu)
         CONVOLVE.launch("convolve", len(walks), len(NODES) * WIDTH, walks, *weights, embeddings)
     return embeddings
 

@@ -17,11 +17,12 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 
+from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import attribute, blocks_for, spare_some_l1
 from warploom.gpu_kernels.lda.configs import EXCHANGE
 from warploom.gpu_kernels.lda.cuda_table import CudaTable
 from warploom.gpu_kernels.lda.shapes import Seat
-from warploom.gpu_kernels.transfer import can_read, copy_over
+from warploom.gpu_kernels.peer_copies import can_read, copy_from_peer
 from warploom.values.arrays import Array, on_gpu
 
 # Warps on each multiprocessor: enough to keep its memory busy, and to leave room for other work.
@@ -44,8 +45,8 @@ class Message(NamedTuple):
         """The cells in use, once they are there."""
         if self.used is None:
             return self.cells
-        self.ready.synchronize()
-        with self.cells.device:
+        with on_device(self.cells.device.id):
+            self.ready.synchronize()
             return self.cells[: self.head + int(self.used.get()[0])]
 
     def to_host(self) -> Message:
@@ -119,7 +120,7 @@ class CudaExchange:
             places = list(self._inbox)
             for place, message in zip(places, messages, strict=True):
                 if on_gpu(cells := message.written()):
-                    copy_over(cells, place)
+                    copy_from_peer(cells, place)
                 else:
                     place[: len(cells)].set(cells, stream=self._stream)
         addresses = [place.data.ptr for place in places]

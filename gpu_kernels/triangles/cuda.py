@@ -6,6 +6,7 @@ from dataclasses import replace
 import cupy
 import numpy as np
 
+from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import attribute, blocks_for, filling_grid, finish, row_teams
 from warploom.gpu_kernels.transfer import upload
 from warploom.gpu_kernels.triangles import configs
@@ -23,7 +24,7 @@ class CudaCounter(ABC):
     """What the kernels share: tallies on the device, and reading them."""
 
     def __init__(self, device: Device, vertices: int, per_vertex: bool) -> None:
-        self._device = cupy.cuda.Device(device.index)
+        self._gpu = device.index
         self._per_vertex = per_vertex
         self._tallies = cupy.empty(vertices if per_vertex else configs.TALLIES, np.int64)
 
@@ -33,7 +34,7 @@ class CudaCounter(ABC):
         self._queue(share, shares)
 
     def count(self, share: int = 0, shares: int = 1) -> int:
-        with self._device:
+        with on_device(self._gpu):
             self.launch(share, shares)
             return self.total()
 
@@ -46,7 +47,7 @@ class CudaCounter(ABC):
     def count_per_vertex(self, share: int = 0, shares: int = 1) -> Array:
         if not self._per_vertex:
             raise ValueError("this counter was opened without per_vertex")
-        with self._device:
+        with on_device(self._gpu):
             self.launch(share, shares)
             counts = self._tallies.copy()
             finish()
@@ -132,7 +133,7 @@ def open_counter(
     graph: Graph, device: Device, config: KernelConfig, *, per_vertex: bool, wait: bool = True
 ) -> CudaCounter:
     """Index the graph. A timer that queues work ahead has no use for the `wait` at the end."""
-    with cupy.cuda.Device(device.index):
+    with on_device(device.index):
         offsets, neighbors = upload(graph.offsets), upload(graph.neighbors, np.int32)
         index = None
         if config.kernel not in configs.DIRECT_KERNELS:

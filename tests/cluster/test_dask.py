@@ -3,10 +3,14 @@
 import os
 import signal
 import socket
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
+import dask.config
 import psutil
 import pytest
+from distributed import Client, Security
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +22,7 @@ from warploom.cluster.blocks import hand_out
 from warploom.cluster.shards import Shards
 from warploom.cluster.workers import WorkerLostError
 from warploom.errors import WarploomError
+from warploom.gpu_kernels import devices
 
 LARGE = skewed(1, 20_000, 900_000)
 
@@ -54,9 +59,12 @@ def test_any_limit_gives_the_same_table(client, device, whole, limit):
 
 def test_the_command_uses_a_scheduler(client, cli, tmp_path):
     (tmp_path / "edges.txt").write_text("1 2\n2 3\n3 1\n3 4\n")
-    done = cli(
-        "triangles", tmp_path / "edges.txt", "--scheduler", client.scheduler.address, "--json"
-    )
+    keys = client.security.get_tls_config_for_role("client")
+    tls = {"ca-file": keys["ca_file"], "client.cert": keys["cert"], "client.key": keys["key"]}
+    with dask.config.set({f"distributed.comm.tls.{name}": value for name, value in tls.items()}):
+        done = cli(
+            "triangles", tmp_path / "edges.txt", "--scheduler", client.scheduler.address, "--json"
+        )
     assert (done.json["triangles"], done.json["blocks"]) == (1, 2)
 
 
@@ -68,6 +76,63 @@ def test_a_local_cluster_listens_on_loopback_only(client):
         if connection.status == psutil.CONN_LISTEN
     ]
     assert set(sockets) == {"127.0.0.1"}
+
+
+def listening(pid):
+    connections = psutil.Process(pid).net_connections()
+    return {each.laddr.port for each in connections if each.status == psutil.CONN_LISTEN}
+
+
+def test_a_local_cluster_opens_no_port_but_its_tls_ones():
+    before = listening(os.getpid())
+    with connecting.local_cluster(1) as client:
+        ((worker, pid),) = client.run(os.getpid).items()
+        (scheduler_port,), (worker_port,) = listening(os.getpid()) - before, listening(pid)
+        assert client.scheduler.address == f"tls://127.0.0.1:{scheduler_port}"
+        assert worker == f"tls://127.0.0.1:{worker_port}"
+
+        (scratch,) = client.run(lambda dask_worker: dask_worker.local_directory).values()
+        folder = next(path for path in Path(scratch).parents if path.name.startswith("warploom-"))
+        assert folder.stat().st_mode & 0o077 == 0
+        process = psutil.Process(pid)
+        assert "PRIVATE KEY" not in str([process.cmdline(), process.environ()])
+    assert not folder.exists()
+
+
+def test_a_client_without_the_clusters_key_is_refused(client):
+    stranger = Security.temporary()
+    stranger.tls_ca_file = client.security.tls_ca_file  # it trusts the scheduler, as anyone may
+    with pytest.raises(OSError, match=r"Timed out|TLS"):
+        Client(client.scheduler.address, security=stranger, timeout=0.5, set_as_default=False)
+
+
+def give_gpus(cards):
+    """Make this worker's process see GPUs with these UUIDs, numbered from 0."""
+    found = devices.Probe(("H100",) * len(cards))
+    vars(devices).update(probe=lambda: found, using=lambda device: nullcontext())
+    devices.driver.uuid = cards.__getitem__
+    devices.free_bytes = whole_card
+
+
+def whole_card(device):
+    return 80
+
+
+@pytest.mark.slow
+def test_workers_share_a_gpus_memory_only_if_it_is_the_same_card(monkeypatch):
+    monkeypatch.setattr(devices, "free_bytes", whole_card)
+    with connecting.local_cluster(2) as client:
+        for seen, numbers, free in [
+            (["a", "b"], [0, 0], 80),
+            (["a", "a"], [0, 0], 40),
+            (["ab", "ba"], [0, 0], 80),
+            (["ab", "ab"], [0, 1], 80),
+        ]:
+            for address, cards in zip(sorted(client.nthreads()), seen, strict=True):
+                client.run(give_gpus, cards, workers=[address])
+            workers = remote.DaskTeam(client, "cuda").workers()
+            assert [worker.device.index for worker in workers] == numbers
+            assert [worker.free_bytes() for worker in workers] == [free, free]
 
 
 def test_an_error_on_a_worker_arrives_as_itself(client):

@@ -1,7 +1,7 @@
 """Hosts that are not ideal: an old GPU, a full one, and nowhere to cache compiled code."""
 
+import subprocess
 import sys
-from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +9,7 @@ from numba.core.caching import CacheImpl
 
 from warploom import count_triangles, jit
 from warploom.errors import DeviceError
-from warploom.gpu_kernels import devices
+from warploom.gpu_kernels import devices, driver
 from warploom.values.execution import Device
 
 
@@ -18,8 +18,9 @@ def v100(monkeypatch):
     """Stands in for CuPy on a host with one old GPU."""
     properties = {"name": b"Tesla V100", "major": 7, "minor": 0}
     runtime = SimpleNamespace(getDeviceCount=lambda: 1, getDeviceProperties=lambda _: properties)
+    runtime.getDevice, runtime.setDevice = lambda: 0, lambda gpu: None
     nvrtc = SimpleNamespace(getVersion=lambda: (13, 0))
-    cuda = SimpleNamespace(runtime=runtime, nvrtc=nvrtc, Device=nullcontext)
+    cuda = SimpleNamespace(runtime=runtime, nvrtc=nvrtc)
     monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=cuda, ndarray=()))
     monkeypatch.setattr(devices, "find_spec", lambda name: name)
     devices.probe.cache_clear()
@@ -42,6 +43,33 @@ def test_only_a_lack_of_memory_is_put_into_words(status, expected):
     with pytest.raises(expected) as caught, devices.using(Device("cuda")):
         raise error
     assert isinstance(caught.value, MemoryError) == (status == 2)
+
+
+@pytest.mark.usefixtures("v100")
+@pytest.mark.parametrize(("used_before", "current_after"), [(set(), 1), ({0}, 0)])
+def test_using_one_gpu_makes_no_context_on_another(monkeypatch, used_before, current_after):
+    """Since CUDA 12, selecting a GPU makes a context there."""
+    selected, runtime = list(used_before), sys.modules["cupy"].cuda.runtime
+    runtime.getDevice, runtime.setDevice = lambda: [0, *selected][-1], selected.append
+    monkeypatch.setattr(driver, "has_context", selected.__contains__)
+    with devices.using(Device("cuda", 1)), devices.on_device(1):
+        assert runtime.getDevice() == 1
+    assert set(selected) == {1, *used_before}
+    assert runtime.getDevice() == current_after
+
+
+def test_the_driver_knows_a_gpus_context_and_uuid(gpu):
+    script = """
+from warploom.gpu_kernels import devices, driver
+gpu = devices.choose_devices("cuda")[0]
+import cupy
+print(devices.hardware_id(gpu), cupy.cuda.runtime.getDevice(), driver.has_context(0))
+with devices.using(gpu):
+    print(driver.has_context(0))
+"""
+    uuid, *rest = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert rest == ["0", "False", "True"]
+    assert uuid in subprocess.check_output(["nvidia-smi", "-L"], text=True)
 
 
 def test_loops_compile_without_a_cache(monkeypatch):

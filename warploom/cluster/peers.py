@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from distributed import Worker as DaskProcess
+from distributed.comm.core import CommClosedError
 from distributed.protocol.serialize import to_serialize
 
 from warploom.cluster.workers import WorkerLostError
+from warploom.errors import WarploomError
 
 Wanted = Mapping[str, Callable[[], Any]]  # for each address, a quick look-up to run there
 
@@ -28,8 +30,10 @@ async def _ask(process: DaskProcess, address: str, look_up: Callable[[], Any]) -
         return look_up()
     try:
         answer = await process.rpc(address).warploom_fetch(look_up=pickle.dumps(look_up))
-    except OSError:
-        raise WorkerLostError(
+    except CommClosedError:
+        raise WorkerLostError(f"The Dask worker at {address} was lost.") from None
+    except OSError:  # connecting timed out; a dead or frozen worker is noticed sooner than that
+        raise WarploomError(
             f"The Dask worker at {process.address} could not reach the one at {address}.",
             hint="If both are running, open their ports to each other.",
         ) from None

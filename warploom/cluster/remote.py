@@ -11,9 +11,9 @@ import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata
@@ -24,14 +24,14 @@ import dask.config
 from distributed import Client, KilledWorker
 from distributed import Worker as DaskProcess
 
+from warploom.cluster.liveness import POLL_SECONDS, Liveness, start_in_loop
 from warploom.cluster.peers import Wanted, fetch, serve
 from warploom.cluster.workers import Result, Source, Worker, WorkerLostError, interruptible
 from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
 from warploom.values.execution import Device
 
-PATIENCE_SECONDS = 60.0  # how long a cluster may be without workers
-_WATCH_SECONDS = 0.5
+PATIENCE_SECONDS = 60.0  # for a first worker; half as long to replace the last, once it is lost
 _HURRIED_SECONDS = 2.0
 _MOST_AT_ONCE = 64
 _LARGE_TASKS_ARE_MEANT = {"distributed.admin.large-graph-warning-threshold": "1TB"}
@@ -47,31 +47,32 @@ class DaskTeam:
         self._client = client
         self._request = request
         self._known: dict[str, DaskWorker] = {}
-        self._lost: set[str] = set()  # the scheduler may take a moment to notice these
-        self._hurried = threading.Event()
+        self._liveness = Liveness(client)
         self._kind = ""
+        self._seen_any = False
 
     def workers(self) -> Sequence[Worker]:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        noted = False
+        began, noted = time.monotonic(), False
         while not (found := self._survey()):
-            if time.monotonic() > deadline:
+            patience = PATIENCE_SECONDS / 2 if self._seen_any else PATIENCE_SECONDS
+            if time.monotonic() > began + patience:
                 raise WarploomError(
-                    f"The Dask cluster has had no usable worker for {PATIENCE_SECONDS:.0f} s.",
+                    f"The Dask cluster has had no usable worker for {patience:.0f} s.",
                     hint="Start workers with `dask worker ADDRESS`, and see their logs.",
                 )
             if not noted:
-                log.warning("Waiting up to %.0f s for a Dask worker.", PATIENCE_SECONDS)
+                log.warning("Waiting up to %.0f s for a Dask worker.", patience)
                 noted = True
-            time.sleep(_WATCH_SECONDS)
+            time.sleep(POLL_SECONDS)
         return found
 
     def _survey(self) -> list[Worker]:
-        alive = sorted(_addresses(self._client) - self._lost)
+        alive = sorted(self._liveness.alive(fresh=True))
+        self._seen_any |= bool(alive)
         strangers = [
-            DaskWorker(self._client, a, self._lost, self._hurried)
-            for a in alive
-            if a not in self._known
+            DaskWorker(self._client, address, self._liveness)
+            for address in alive
+            if address not in self._known
         ]
         with ThreadPoolExecutor(_MOST_AT_ONCE) as pool, interruptible(strangers):  # slow to import
             for worker, choices in zip(strangers, pool.map(self._meet, strangers), strict=True):
@@ -81,17 +82,17 @@ class DaskTeam:
         if workers and not self._kind:  # twins deal work and draw random numbers differently
             self._kind = "cuda" if any(w.device.kind == "cuda" for w in workers) else "cpu"
         workers = [worker for worker in workers if worker.device.kind == self._kind]
-        sharing = Counter((worker.host, worker.device.index) for worker in workers)
+        sharing = Counter(worker.hardware for worker in workers)
         for worker in workers:
-            worker.sharing = sharing[worker.host, worker.device.index]
+            worker.sharing = sharing[worker.hardware]
         return list(workers)
 
-    def _meet(self, worker: "DaskWorker") -> Sequence[Device]:
-        """Learn a worker's host, and give the devices there; none if it has just died."""
+    def _meet(self, worker: "DaskWorker") -> Mapping[str, Device]:
+        """The devices that a worker could use, by hardware id; none if it has just died."""
         try:
-            worker.host, version, choices = worker.call(partial(_introduce, self._request))
+            version, choices = worker.call(partial(_introduce, self._request))
         except WorkerLostError:
-            return ()
+            return {}
         except ImportError as error:
             fault = f"cannot run warploom: {error}"
         else:
@@ -103,11 +104,12 @@ class DaskTeam:
             hint="Install the same version of warploom on every host.",
         )
 
-    def _admit(self, worker: "DaskWorker", choices: Sequence[Device]) -> None:
-        """Workers on one host take its GPUs in turn."""
-        others = [w for w in self._known.values() if w.address not in self._lost]
-        taken = Counter(w.device.index for w in others if w.host == worker.host)
-        worker.device = min(choices, key=lambda device: taken[device.index])
+    def _admit(self, worker: "DaskWorker", choices: Mapping[str, Device]) -> None:
+        """Workers that see the same GPUs take them in turn."""
+        others = [w for w in self._known.values() if not self._liveness.is_lost(w.address)]
+        taken = Counter(other.hardware for other in others)
+        worker.hardware = min(choices, key=lambda hardware: taken[hardware])
+        worker.device = choices[worker.hardware]
         self._known[worker.address] = worker
 
 
@@ -117,10 +119,9 @@ class DaskWorker:
 
     client: Client
     address: str
-    lost: set[str]  # this and the next are the whole team's
-    hurried: threading.Event
+    liveness: Liveness  # the whole team's
     device: Device = field(default_factory=lambda: Device("cpu"))
-    host: str = ""
+    hardware: str = ""  # the same for workers that share a device's memory
     sharing: int = 1
     remote = True
 
@@ -150,7 +151,7 @@ class DaskWorker:
         return cast(Result, self._call(work, wanted))
 
     def hurry(self) -> None:
-        self.hurried.set()
+        self.liveness.interrupted.set()
 
     def _call(self, work: Callable[..., object], wanted: Wanted | None) -> Any:
         parcel = _Parcel.of(work, self.device)
@@ -159,19 +160,14 @@ class DaskWorker:
             return self._await(call, set(wanted or ()))[self.address]
 
     def _await(self, start: Callable[[], Any], others: Set[str] = frozenset()) -> Any:
-        async def in_loop() -> Any:  # in its own loop, the client is asynchronous
-            return await start()
-
-        loop = cast(Any, self.client.loop).asyncio_loop
-        outcome = asyncio.run_coroutine_threadsafe(in_loop(), loop)
+        outcome = start_in_loop(self.client, start)
         began = time.monotonic()
         try:
-            while not wait([outcome], _WATCH_SECONDS).done:
-                if self.address not in (alive := _addresses(self.client)):
-                    raise ConnectionError
-                if gone := others - alive:
+            while not wait([outcome], POLL_SECONDS).done:
+                if gone := {self.address, *others} - self.liveness.alive():
                     raise _lost(min(gone))
-                if self.hurried.is_set() and time.monotonic() > began + _HURRIED_SECONDS:
+                interrupted = self.liveness.interrupted.is_set()
+                if interrupted and time.monotonic() > began + _HURRIED_SECONDS:
                     raise _lost(self.address)
             return outcome.result()
         finally:
@@ -179,24 +175,19 @@ class DaskWorker:
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
+        if self.liveness.is_lost(self.address):
+            raise _lost(self.address)
         try:
-            if self.address in self.lost:
-                raise ConnectionError
             yield
         except (OSError, CancelledError, KilledWorker):
-            self.lost.add(self.address)
+            self.liveness.disconnect(self.address)
             raise _lost(self.address) from None
 
 
 def _lost(address: str) -> WorkerLostError:
-    return WorkerLostError(f"The Dask worker at {address} was lost.", hint="Its log may say why.")
-
-
-def _addresses(client: Client) -> set[str]:
-    with suppress(OSError, RuntimeError):
-        if client.status == "running":
-            return set(client.nthreads())
-    raise WarploomError("The Dask scheduler is out of reach.", "Check that it is still running.")
+    return WorkerLostError(
+        f"The Dask worker at {address} died or fell silent.", hint="Its log may say why."
+    )
 
 
 @dataclass(frozen=True)
@@ -236,5 +227,5 @@ def _version() -> str:
         return "from a checkout"
 
 
-def _introduce(request: str | Sequence[int], _: Device) -> tuple[str, str, tuple[Device, ...]]:
-    return socket.gethostname(), _version(), devices.choose_devices(request)
+def _introduce(request: str | Sequence[int], _: Device) -> tuple[str, dict[str, Device]]:
+    return _version(), {devices.hardware_id(each): each for each in devices.choose_devices(request)}

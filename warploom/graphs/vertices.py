@@ -66,8 +66,12 @@ class GraphFigures:
 
 
 def beside(other: Array, array: Array) -> Array:
-    """`array` where `other` is: on the host, or on the current GPU."""
-    return namespace(other).asarray(array) if on_gpu(other) else to_host(array)
+    """A flat `array` where `other` is: on the host, or on the current GPU."""
+    if not on_gpu(other):
+        return to_host(array)
+    from warploom.gpu_kernels.transfer import upload  # CuPy is optional
+
+    return upload(array)
 
 
 def pairs(degrees: Array) -> Array:
