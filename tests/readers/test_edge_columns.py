@@ -2,6 +2,7 @@
 
 import logging
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -55,9 +56,16 @@ def test_text_ids_above_numbers_are_no_second_header(write):
 
 
 @pytest.mark.parametrize("text", ["0,1\n1,2\n2,3\n", "zig,zag\nann,bob\nbob,cyd\n"])
-def test_a_first_edge_that_may_be_a_header_is_kept_with_a_warning(text, write, caplog):
-    assert len(graph_of(write("a.csv", text)).rows) == 3
-    assert "--header" in caplog.text
+def test_a_first_edge_that_may_be_a_header_is_put_to_the_user(text, write):
+    with pytest.raises(InputError, match="--header or --no-header"):
+        graph_of(write("a.csv", text))
+    assert len(graph_of(write("a.csv", text), header=False).rows) == 3
+
+
+def test_first_words_that_come_again_far_below_are_an_edge(write):
+    names = ["".join(chr(97 + int(digit)) for digit in f"{n:05}") for n in range(6000)]
+    rows = [("zig", "zag"), *zip(names[::2], names[1::2], strict=True), ("zag", "aaaab")]
+    assert graph_of(write("a.csv", lines("{0},{1}", rows))).rows == rows
 
 
 def test_row_numbers_are_told_from_the_ends_of_a_sparse_graph(write):
@@ -76,21 +84,22 @@ def test_prose_that_says_from_and_to_is_no_header(write, separator, line):
 
 
 @pytest.mark.parametrize(
-    ("text", "warns"),
+    ("text", "stops"),
     [
         ("0,1\n5,7\n7,0\n", True),
         ("0\t1\n5\t7\n7\t9\n", True),
         ("0,1,2\n0,7,0.5\n7,9,1.5\n", True),
-        ("0,1\n0,2\n1,2\n", False),
+        ("0,1\n0,2\n1,2\n", True),
+        ("0,1\n0,2\n1,0\n", False),
+        ("# edges\n0\t1\n0\t2\n1\t2\n", False),
         ("0 1\n5 7\n7 9\n", False),
     ],
 )
-def test_a_first_row_that_pandas_may_have_written_is_warned_of(text, warns, write, caplog):
+def test_a_first_row_that_pandas_may_have_written_needs_evidence(text, stops, write):
     path = write("a.csv", text)
     assert len(graph_of(path, header=False).rows) == 3
-    assert "--header" not in caplog.text
-    assert len(graph_of(path).rows) == 3
-    assert ("--header" in caplog.text) == warns
+    with pytest.raises(InputError, match="--header") if stops else nullcontext():
+        assert len(graph_of(path).rows) == 3
 
 
 @pytest.mark.parametrize("count", [2, 3, 30])
@@ -123,13 +132,12 @@ def test_a_small_matrix_of_weights_from_pandas_is_no_edge_list(cells, write):
     assert {end for row in graph_of(write("a.csv", text)).rows for end in row} == {"0", "1", "2"}
 
 
-def test_a_few_numbered_rows_are_told_by_their_ids_or_warned_of(write, caplog):
+def test_a_few_numbered_rows_are_told_by_their_ids_or_put_to_the_user(write):
     rows = [("10", "20"), ("20", "30"), ("30", "10")]
     assert graph_of(write("a.csv", lines("{n},{0},{1}", rows))).rows == rows
     assert graph_of(write("b.txt", "1 2 1\n2 3 1\n3 1 1\n")).rows[0] == ("1", "2")
-    assert "--source-column" not in caplog.text
-    assert graph_of(write("c.csv", "1,3,2\n2,2,1\n3,1,3\n")).rows[0] == ("1", "3")
-    assert "--source-column 2 --target-column 3" in caplog.text
+    with pytest.raises(InputError, match="--source-column"):
+        graph_of(write("c.csv", "1,3,2\n2,2,1\n3,1,3\n"))
 
 
 def test_a_path_whose_weights_count_up_is_not_taken_for_loops(write):

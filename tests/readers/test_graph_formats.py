@@ -53,6 +53,13 @@ FILES = {
     "labelled.csv": ";" + ";".join(map(str, sorted(GRAPH))) + "\n" + matrix(";", "{};"),
     "node_link.json": json.dumps(nx.node_link_data(GRAPH), indent=1),
     "cytoscape.json": json.dumps(nx.cytoscape_data(GRAPH)),
+    "adjacency.json": json.dumps(nx.adjacency_data(GRAPH)),
+    "graphml.txt": "\n".join(nx.generate_graphml(GRAPH)),
+    "gexf.xml": "\n".join(nx.generate_gexf(GRAPH)),
+    "gml.txt": "\n".join(nx.generate_gml(GRAPH)),
+    "no_constraints.graph": "16 30 10 0\n" + lists("4 {1}"),
+    "complex.mtx": "%%MatrixMarket matrix array complex general\n16 16\n0 "
+    + matrix("\n").replace("\n", "\n0 ").removesuffix("0 "),
     "lists.json": json.dumps(nx.to_dict_of_lists(GRAPH)),
     "named_nodes.json": json.dumps(
         {"nodes": [{"name": v} for v in GRAPH], "links": [{"from": u, "to": v} for u, v in EDGES]}
@@ -67,7 +74,18 @@ def test_a_format_gives_its_edges_and_its_isolated_vertices(name, write):
 
 
 @pytest.mark.parametrize(
-    "name", ["banner.txt", "dense.mtx", "plain.graph", "roads.gr", "matrix.paj", "node_link.json"]
+    "name",
+    [
+        "banner.txt",
+        "dense.mtx",
+        "plain.graph",
+        "roads.gr",
+        "matrix.paj",
+        "node_link.json",
+        "graphml.txt",
+        "gexf.xml",
+        "gml.txt",
+    ],
 )
 def test_a_file_with_fewer_rows_than_it_declares_is_refused(name, write):
     with pytest.raises(InputError, match="cut off"):
@@ -135,11 +153,8 @@ def test_what_networkx_writes_under_a_plain_name(writer, tmp_path):
     assert graph_of(tmp_path / "graph.txt").edges == undirected(graph.edges)
 
 
-@pytest.mark.parametrize(
-    "writer", [nx.write_gml, nx.write_graphml, nx.write_gexf, nx.write_multiline_adjlist]
-)
-def test_other_formats_are_refused_and_not_misread(writer, tmp_path):
-    writer(GRAPH, tmp_path / "graph.txt")
+def test_another_format_is_refused_and_not_misread(tmp_path):
+    nx.write_multiline_adjlist(GRAPH, tmp_path / "graph.txt")
     with pytest.raises(InputError):
         graph_of(tmp_path / "graph.txt")
 

@@ -7,7 +7,7 @@ from tests.readers.reading import graph_of
 from warploom.errors import InputError
 from warploom.readers.streams.decoding import Block
 from warploom.readers.tables import json_records
-from warploom.readers.tables.json_blocks import regular_rows
+from warploom.readers.tables.json_records import regular_rows
 
 PLAIN = "".join(f'{{"source": {n}, "target": "v{n % 7}", "w": 0.5}}\n' for n in range(2100))
 SOURCES = ["-0", "007", "1.0", "1e3", "1.5", str(2**64), "null", "true", '"7"', "NaN", "[1]"]

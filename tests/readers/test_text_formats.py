@@ -144,8 +144,8 @@ def test_columns_are_joined_and_kept(write):
     path = write("a.csv", "key,Title,Body,date,topic\n07,Up,Far up,2024,x\n7,,Low,2025,y\n")
     read = text_of(path, text_columns=["title", "body"], keep_columns=["date", "topic"])
     assert read.records == [
-        {"id": "07", "text": "Up\nFar up", "date": "2024", "topic_kept": "x"},
-        {"id": "7", "text": "Low", "date": "2025", "topic_kept": "y"},
+        {"id": "07", "text": "Up\nFar up", "date": 2024, "topic_kept": "x"},
+        {"id": "7", "text": "Low", "date": 2025, "topic_kept": "y"},
     ]
     assert read.report.columns == {"text": "Title + Body", "id": "key"}
 
@@ -194,11 +194,17 @@ def test_a_list_of_paragraphs_is_text(write):
     assert text_of(path).column("text") == ["One two three.\nFour five six."]
 
 
-def test_other_scripts_need_their_encoding_named(write):
-    path = write("a.txt", "first line\nПшеница растёт в поле\n".encode("cp1251"))
-    with pytest.raises(InputError, match=r"line 2: .*--encoding"):
-        text_of(path)
-    assert text_of(path, encoding="cp1251").column("text")[1] == "Пшеница растёт в поле"
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Пшеница растёт в поле", "cp1251"),
+        ("今日は天気がとても良いので、公園へ行きました。", "shift_jis"),
+    ],
+)
+def test_other_scripts_are_told_however_late_they_come(text, encoding, write, as_if_large):
+    path = write("a.txt", ("first line\n" * 900 + text).encode(encoding))
+    assert text_of(path).column("text")[-1] == text
+    assert text_of(path, encoding=encoding).column("text")[-1] == text
 
 
 def test_lines_in_two_encodings_are_each_read_rightly(write):

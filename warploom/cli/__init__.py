@@ -14,6 +14,7 @@ from warploom.errors import InputError, WarploomError
 COMMANDS = {
     "triangles": ("triangles:triangles", "Count the triangles in edge lists, at once."),
     "topics": ("topics:topics", "Find the topics of documents, at once."),
+    "inspect": ("inspect:inspect", "Show what would be read from a file, and why."),
     "run": ("run:run", "Run the pipeline on text, edges or both, and commit a version."),
     "demo": ("run:demo", "Run the pipeline on this Python's standard library."),
     "serve": ("serve:serve", "Serve pipelines on their schedules, with the Prefect UI."),

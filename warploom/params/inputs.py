@@ -1,16 +1,20 @@
 """Which files to read, and how. Whatever is left unset is found from the files themselves."""
 
+import re
 from os import PathLike, fspath
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from warploom.params.base import Flag, Params
 
+_Bibliography = Literal["ris", "medline", "web-of-science", "bibtex"]
+_Counted = Literal["uci", "lda-c", "matrix-market"]
+_Numbered = Literal["matrix-market", "metis", "dimacs", "pajek"]
 EdgeFormat = Literal[
-    "table", "json", "matrix-market", "metis", "dimacs", "pajek", "adjacency-list", "matrix"
+    "table", "json", _Numbered, "adjacency-list", "matrix", "graphml", "gexf", "gml", _Bibliography
 ]
-TextFormat = Literal["lines", "files", "table", "json", "mallet", "uci", "lda-c", "matrix-market"]
+TextFormat = Literal["lines", "files", "table", "json", "mallet", _Counted, _Bibliography]
 
 _SEPARATOR_NAMES = {
     "tab": "\t",
@@ -66,6 +70,11 @@ class FileInput(Params):
         None, title="Encoding", description="The text encoding, such as cp1251 or shift_jis."
     )
     sheet: Name | None = Field(None, title="Sheet", description="The sheet of an xlsx workbook.")
+    records: str | None = Field(
+        None,
+        title="Records",
+        description="Where the list of records is in nested JSON, such as data or response.docs.",
+    )
     bad_lines: Literal["stop", "skip"] = Field(
         "stop",
         title="Bad lines",
@@ -105,6 +114,42 @@ class EdgeInput(FileInput):
     target_column: Name | None = Field(
         None, title="Target column", description="The column of each edge's other end."
     )
+    split: str | None = Field(
+        None,
+        min_length=1,
+        title="Split",
+        description="An end's cell is a list joined by this text. An empty one gives no edge.",
+    )
+    target_pattern: str | None = Field(
+        None,
+        title="Target pattern",
+        description=r"The targets are this pattern's matches in their column, such as @(\w+).",
+    )
+    together_column: Name | None = Field(
+        None,
+        title="Together column",
+        description="An edge joins each pair in this column's cell: co-authors, hashtags.",
+    )
+
+    @property
+    def lists(self) -> bool:
+        """Whether a cell may give several ids."""
+        return bool(self.split or self.target_pattern or self.together_column)
+
+    @field_validator("target_pattern")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"it is no regular expression ({error})") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _one_kind_of_edge(self) -> Self:
+        if self.together_column and (self.source_column or self.target_column):
+            raise ValueError("give together_column, or source_column and target_column, not both")
+        return self
 
 
 class TextInput(FileInput):
@@ -119,6 +164,11 @@ class TextInput(FileInput):
         None,
         title="Id column",
         description="The column of document ids: its name, or its number from 1.",
+    )
+    vertex_column: Name | None = Field(
+        None,
+        title="Vertex column",
+        description="The column of the vertex that a document belongs to, such as its author.",
     )
     text_columns: Annotated[Names, Flag("--text-column")] = Field(
         (), title="Text columns", description="The column of text. Several are joined."

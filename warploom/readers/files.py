@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+from warploom.errors import InputError
+
 Kind = Literal["edges", "text"]
 
 _log = logging.getLogger(__name__)
@@ -18,15 +20,15 @@ _HIDDEN = re.compile(
     r"|Thumbs\.db$|desktop\.ini$)|~$"
 )
 _ABOUT = re.compile(r"^(readme\b|(licen[cs]e|copying|citation)(\.(txt|md|rst|cff|bib))?$)")
-_NOT_EDGES = re.compile(
-    r"^(meta|ent)\.|(^|[-_. ])(nodes|nodelist|vertices|labels|features)\.\w+$"
-    r"|\.(nodes|circles|feat|egofeat|featnames|clu|vec|html?|md|pdf|png|jpe?g)$"
-)
-_NOT_TEXT = re.compile(r"\.(png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$")
+_VERTICES = re.compile(r"(^|[-_. ])(nodes|nodelist|vertices|labels|features)\.\w+$")
+_NOT_DATA = r"\.(bak|tmp|temp|orig|swp|crdownload|part|png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$"
+_NOT_EDGES = r"\.(nodes|circles|feat|egofeat|featnames|clu|vec|html?|md|pdf)$"
+_SLACK = re.compile(r"(users|org_users|channels|groups|dms|mpims|integration_logs|canvases)\.json")
 _INDEX = re.compile(r"_?(meta(data)?|index|manifest|catalog(ue)?|labels)\.")
 _COUNTED = {".uci", ".blei", ".ldac", ".lda-c", ".mm", ".mtx", ".dat"}
 _RECORDS = _COUNTED | {
     *(".csv", ".tsv", ".tab", ".psv", ".xlsx", ".json", ".jsonl", ".ndjson", ".mallet"),
+    *(".ris", ".bib", ".nbib", ".ciw"),
     *(".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc", ".zip", ".tar", ".tgz"),
 }
 
@@ -40,6 +42,12 @@ class File:
     path: Path
     is_document: bool = False  # plain text in it is one document, not one a line
     vocabulary: File | None = None  # the words, should it be a counted corpus
+    is_doubtful: bool = False  # its name says that it holds no edges, which its header may refute
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it is one of the files that Spark, Hadoop or Hive write for one table."""
+        return bool(re.match(r"part-(\w-)?\d{5}\b|\d{6}_\d+$", self.basename))
 
     @property
     def basename(self) -> str:
@@ -58,12 +66,26 @@ def is_hidden(relative: str) -> bool:
 
 def arrange_folder(name: str, files: list[File], kind: Kind) -> list[File]:
     """The files of a folder that hold data. For text, each plain file is one document."""
+    if any("_delta_log/" in file.label for file in files):
+        hint = "Copy it to the local disk, unpacked, and name the folder that holds _delta_log."
+        raise InputError(f"{name} holds a Delta table, not all of whose files count.", hint)
+    names = {file.basename for file in files}
     if kind == "edges":
-        aside = {f for f in files if _is_about(f) or _NOT_EDGES.search(f.basename.lower())}
+        konect = {
+            f"{n}.{each[4:]}" for each in names if each[:4] == "out." for n in ("meta", "ent")
+        }
+        aside = {f for f in files if re.search(f"{_NOT_DATA}|{_NOT_EDGES}", f.basename.lower())}
+        aside |= {f for f in files if _is_about(f) or f.basename.startswith(tuple(konect))}
+        files = [
+            f if f in aside else replace(f, is_doubtful=bool(_VERTICES.search(f.basename.lower())))
+            for f in files
+        ]
     else:
         by_path = {file.name: file for file in files}
         files = with_vocabularies(files, lambda file, other: by_path.get(beside(file.name, other)))
-        aside = {f for f in files if _NOT_TEXT.search(f.basename.lower())}
+        aside = {f for f in files if re.search(_NOT_DATA, f.basename.lower())}
+        if {"users.json", "channels.json"} <= names:  # beside the messages of a Slack export
+            aside |= {f for f in files if _SLACK.fullmatch(f.basename)}
         if len(files) > 2 * sum(map(_holds_records, files)):  # documents, and a table about them
             aside |= {f for f in files if _holds_records(f) and _INDEX.match(f.basename.lower())}
         if any(_holds_records(f) for f in files if f not in aside):
@@ -108,7 +130,7 @@ def _vocabulary_names(file: File) -> Iterator[str]:
 
 
 def _holds_records(file: File) -> bool:
-    return file.suffix in _RECORDS or file.vocabulary is not None
+    return file.suffix in _RECORDS or file.is_part or file.vocabulary is not None
 
 
 def _is_about(file: File) -> bool:

@@ -20,8 +20,8 @@ def source_batches(
     try:
         with explained(source.name):
             for named in source.files:
-                for file, container in unpacked(named, kind):
-                    ledger.file, ledger.unit = file.name, "line"
+                for file, container in unpacked(named, kind, ledger):
+                    ledger.file, ledger.unit, ledger.numbered = file.name, "line", 0
                     yield from read(file, container)
     except InputError as error:
         source.check_unchanged()  # a file that is still being written may only seem bad

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -36,11 +37,16 @@ class Ledger:
         self.source = source
         self.file = source  # the one being read, where the source holds several
         self.unit = "line"  # what its places are called
+        self.numbered = 0  # the file's records so far, where its lines cannot place them
         self.format = ""
         self.rows = 0
         self.unbacked = 0  # vertices or documents that headers declared beyond their files' sizes
         self.skipped: Counter[str] = Counter()
         self.columns: dict[str, str] = {}
+        self.pins: dict[str, object] = {}  # the options that would settle what was found
+        self.notes: list[str] = []
+        self.most_bytes = math.inf  # of each file; fewer for a glance
+        self.cut = False  # a glance has stopped short of the end, which explains any fault
         self._skips_bad = options.bad_lines == "skip"
         self._bad_path, self._own_path = bad_lines, bad_lines is None
         self._bad_file: IO[str] | None = None
@@ -50,11 +56,13 @@ class Ledger:
         if count:
             self.skipped[reason] += int(count)
 
-    def note(self, message: str) -> None:
-        """Say, once, what was decided about a file."""
+    def note(self, message: str, quietly: bool = False, **pins: object) -> None:
+        """Say, once, what was decided about a file, and keep the options that would settle it."""
+        self.pins |= pins
         if message not in self._said:
             self._said.add(message)
-            _log.info("%s: %s", self.file, message)
+            self.notes.append(message)
+            _log.log(logging.DEBUG if quietly else logging.INFO, "%s: %s", self.file, message)
 
     def warn(self, message: str) -> None:
         """Say what was decided about a file on evidence that may mislead."""
@@ -68,6 +76,8 @@ class Ledger:
 
     def bad(self, at: int | None, problem: str, found: object, hint: str = "") -> None:
         """Stop at a row that cannot be read, or count and keep it if the user asked for that."""
+        if self.cut:
+            return
         if not self._skips_bad:
             cure = f"{hint or 'Mend it.'} To count and skip such rows, add --bad-lines skip."
             raise self.error(f"{problem}, found {shown(found)}", cure, at)
@@ -79,6 +89,12 @@ class Ledger:
             "found": str(found)[:_KEPT],
         }
         print(json.dumps(entry), file=self._bad_file or self._open_bad_file())
+
+    def unheard(self) -> "Ledger":
+        """One for a look at the file that is not the reading itself."""
+        ledger = Ledger(self.file, FileInput())
+        ledger.cut = True
+        return ledger
 
     def close(self) -> None:
         if self._bad_file:

@@ -75,7 +75,8 @@ class Source:
         """A digest of everything that the ingested rows depend on."""
         named = getattr(options, "vocabulary_file", None)
         files = [
-            [f.label, f.is_document, f.vocabulary and _digest(f.vocabulary)] for f in self.files
+            [f.label, f.is_document or f.is_doubtful, f.vocabulary and _digest(f.vocabulary)]
+            for f in self.files
         ]
         settings = options.model_dump(mode="json", exclude={"paths", "vocabulary_file"})
         facts = [self.digest(), files, settings, named and _digest(one_file(named, self.copies))]
@@ -186,13 +187,29 @@ def _matches(pattern: str, kind: Kind) -> list[File]:
 
 
 def _folder(folder: str, prefix: str, kind: Kind) -> list[File]:
-    files = [
-        File(str(Path(folder, relative)), _label(prefix + relative), Path(folder, relative))
-        for relative in sorted(_walk(Path(folder), "", set()))
-    ]
+    is_delta = Path(folder, "_delta_log").is_dir()
+    names = sorted(_delta_files(folder) if is_delta else _walk(Path(folder), "", set()))
+    files = [File(str(Path(folder, n)), _label(prefix + n), Path(folder, n)) for n in names]
     if files := arrange_folder(folder, files, kind):
         return files
     raise InputError(f"{folder}: the folder holds no files of {kind}.", hint="Check the path.")
+
+
+def _delta_files(folder: str) -> list[str]:
+    """The files that count in a Delta table's latest version."""
+    try:
+        from deltalake import DeltaTable
+    except ImportError:
+        raise InputError(f"{folder} is a Delta table.", "Install warploom[delta].") from None
+    try:
+        table = DeltaTable(root := Path(folder).resolve())
+        mapped = table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
+        if mapped or table.deletion_vectors().read_all().num_rows:
+            raise ValueError("it has deletion vectors or mapped columns")
+        return [str(Path(path).relative_to(root)) for path in table.file_uris()]
+    except Exception as error:  # its errors have no common base
+        problem = f"the Delta table cannot be read ({str(error)[:200]})"
+        raise InputError(f"{folder}: {problem}.", "Export it as Parquet.") from None
 
 
 def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[str]:

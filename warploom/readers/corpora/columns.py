@@ -7,19 +7,18 @@ from typing import NamedTuple
 
 from warploom.params.inputs import TextInput
 from warploom.readers.ledger import Ledger
+from warploom.readers.tables import table as tables
 from warploom.readers.tables.headers import Verdict
 from warploom.readers.tables.table import (
+    ITEM,
     Row,
     Table,
     column_of,
     has_digit,
     is_number,
     is_numeric,
-    listing,
-    named_column,
+    is_prose,
     plain_name,
-    shape_of,
-    title_of,
     words_of,
 )
 
@@ -33,6 +32,10 @@ _ALSO_TEXT = {
     *("kommentar", "commentaire", "comentario", "réponse", "respuesta", "текст", "отзыв"),
     *("文本", "内容", "评论", "正文", "本文"),
 }
+_HEADINGS = {"title", "headline", "subject", "summary"}  # of another column's text
+# A name that marks a table of works, and the columns of their title and abstract.
+_WORKS = {"TI": ("TI", "AB"), "entry_type": ("title", "abstract")}
+_WORKS |= dict.fromkeys(["abstract_inverted_index"], ("title", "abstract_inverted_index"))
 _IDS = ("id", "docid", "documentid", "docno", "uid", "uuid", "identifier", "key", "pmid", "doi")
 _AUTOMATIC = re.compile(r"(v|x|col|column|c|field|var|unnamed)\d+")  # names that programs give
 _OTHER = {*_IDS, "label", "date", "author", "category", "year", "url", "name", "source", "class"}
@@ -40,6 +43,7 @@ _OTHER = {*_IDS, "label", "date", "author", "category", "year", "url", "name", "
 
 class TextColumns(NamedTuple):
     id: int | None
+    vertex: int | None
     text: list[int]
     kept: list[int]
 
@@ -50,58 +54,57 @@ class TextCues:
 
     def names_columns(self, row: Row, below: Sequence[Row]) -> bool:
         options = self.options
-        given = (options.id_column, options.tokens_column, *options.text_columns)
-        chosen = {plain_name(n) for n in (*given, *options.keep_columns) if n and not n.isdecimal()}
-        if chosen and chosen <= set(map(plain_name, row)):
+        given = (options.id_column, options.tokens_column, options.vertex_column)
+        given += (*options.text_columns, *options.keep_columns)  # type: ignore[assignment]
+        chosen = {plain_name(name) for name in given if name and not name.isdecimal()}
+        if (chosen and chosen <= set(map(plain_name, row))) or {"TI", "AU"} <= set(row):
             return True
-        filled = list(filter(None, row))
-        if len(row) < 2 or not all(map(_may_be_name, filled)):
+        filled = [len(list(filter(None, each))) for each in [row, *below[:5]]]
+        # A title is padded to the table's width, and a survey's columns are named by questions.
+        if len(row) < 2 or (row[0] and filled[0] < min(2, max(filled))):
             return False
-        if (
-            len(filled) < min(2, max(len(list(filter(None, r))) for r in [row, *below[:5]]))
-            and row[0]
+        if not all(
+            c[-1:] == "?" or (len(c) < 60 and c.count(" ") < 5 and not is_number(c)) for c in row
         ):
-            return False  # a title, padded to the table's width
-        # A label such as "review" comes up again in its column. A name does not.
+            return False
+        others = [other for other in below if other != row]  # a label such as "review" comes again
         return any(
-            _names_text(cell) and cell not in column_of([r for r in below if r != row], at)
-            for at, cell in enumerate(row[:200])
+            _names_text(c) and c not in column_of(others, at) for at, c in enumerate(row[:200])
         )
 
     def is_data(self, row: Row, below: Sequence[Row]) -> bool:
         if len(row) < 2 or not row[1]:
             return False
-        labelled = any(
-            a == b != "" for other in below[:5] for a, b in zip(row, other, strict=False)
-        )
+        labelled = any(a == b != "" for r in below[:5] for a, b in zip(row, r, strict=False))
         return is_number(row[0]) or max(map(len, row)) > 200 or (labelled and row not in below)
 
     def judge(self, row: Row, below: Sequence[Row]) -> Verdict:
-        if len(row) == 1 and self.names_one_column(row[0]):
+        if (
+            (len(row) == 1 and self.names_one_column(row[0]))
+            or (any(row) and all(_AUTOMATIC.fullmatch(plain_name(cell)) for cell in row if cell))
+            or (
+                row[-2:] in (["0"], ["0", "1"], ["", "0"]) and below and not is_number(below[0][-1])
+            )
+        ):
             return "header"
-        if all(_AUTOMATIC.fullmatch(plain_name(cell)) for cell in row if cell):
-            return "header"
-        if row[-2:] in (["0"], ["0", "1"], ["", "0"]) and below and not is_number(below[0][-1]):
-            return "header"  # pandas' own column names
         if not below or any(map(is_number, row)) or max(map(len, row)) > 500:
             return "data"
-        columns = [column_of(below, at) for at in range(min(len(row), 200))]
-        for cell, column in zip(row, columns, strict=False):
-            if cell in column or (has_digit(cell) and shape_of(cell) in map(shape_of, column)):
+        columns = {at: column_of(below, at) for at in range(min(len(row), 200))}
+        for cell, column in zip(row, columns.values(), strict=False):
+            shapes = map(tables.shape_of, column)
+            if cell in column or (has_digit(cell) and tables.shape_of(cell) in shapes):
                 return "data"
-        for cell, column in zip(row, columns, strict=False):
+        for cell, column in zip(row, columns.values(), strict=False):
             coded = is_numeric(column) or (all(map(has_digit, column)) and _mean_size(column) < 30)
             if len(column) > 1 and coded and (cell or len(row) > 1) and not has_digit(cell):
                 return "header"
-        at = max(range(len(columns)), key=lambda at: _mean_size(columns[at]))
-        brief = (
-            len(row[at].split()) <= 3 and len(row[at]) < min(map(len, columns[at]), default=0) / 2
-        )
+        name, texts = max(zip(row, columns.values(), strict=False), key=lambda c: _mean_size(c[1]))
+        brief = len(name.split()) <= 3 and len(name) < min(map(len, texts), default=0) / 2
         # One word over sentences, or a label that no other row has.
-        brief |= row[at].isalpha() and all(" " in cell for cell in columns[at])
-        brief |= len(row[at].split()) < 3 and any(map(_are_labels, columns))
+        brief |= name.isalpha() and all(" " in cell for cell in texts)
+        brief |= len(name.split()) < 3 and any(map(_are_labels, columns.values()))
         known = any(plain_name(cell) in _OTHER for cell in row)
-        return "header" if known or (row[at] and brief and len(below) > 2) else "data"
+        return "header" if known or (name and brief and len(below) > 2) else "data"
 
     def names_one_column(self, cell: str) -> bool:
         chosen = (*self.options.text_columns, self.options.tokens_column or "")
@@ -112,73 +115,90 @@ def text_columns(table: Table, options: TextInput, ledger: Ledger) -> TextColumn
     """The columns to read. The ledger hears which they are."""
     if options.tokens_column and options.text_columns:
         raise ledger.error("both text and tokens were asked for", "Give one of the two flags.")
-    kept = [named_column(table, name, "--keep-column", ledger) for name in options.keep_columns]
-    if options.tokens_column:
-        text = [named_column(table, options.tokens_column, "--tokens-column", ledger)]
-    else:
-        text = [named_column(table, name, "--text-column", ledger) for name in options.text_columns]
-    given = options.id_column
-    ids = named_column(table, given, "--id-column", ledger) if given else None
-    text = text or _found_text(table, ids, ledger)
-    ids = _found_id(table, text) if ids is None else ids
 
-    taken = {"text": " + ".join(title_of(table, at) for at in text)}
-    taken |= {} if ids is None else {"id": title_of(table, ids)}
+    def named(role: str, *names: str | None) -> list[int]:
+        return [tables.named_column(table, n, f"--{role}-column", ledger) for n in names if n]
+
+    text = named("tokens", options.tokens_column) + named("text", *options.text_columns)
+    ids, vertex, why = (
+        named("id", options.id_column),
+        named("vertex", options.vertex_column),
+        "as given",
+    )
+    kept = list(dict.fromkeys(named("keep", *options.keep_columns)))
+    if not text:
+        text, why = _found_text(table, ids, ledger)
+        table.guessed = text[0] if len(text) == 1 else None
+    roles = {"text": text, "id": ids or _found_id(table, text), "vertex": vertex}
+    taken = {k: " + ".join(tables.title_of(table, at) for at in v) for k, v in roles.items() if v}
     ledger.columns |= taken
-    if (len(table.names) > 1 or table.names[0]) and not (given and options.text_columns):
-        named = repr(taken["id"]) if "id" in taken else "the row numbers"
-        ledger.note(f"the text is {taken['text']!r}, and the ids are {named}.")
-    return TextColumns(ids, text, list(dict.fromkeys(kept)))
+    pins = {role: [tables.pin_of(table, at) for at in found] for role, found in roles.items()}
+    ledger.pins |= {
+        "text_columns": pins["text"] * (not options.tokens_column),
+        "id_column": "".join(pins["id"]),
+    }
+    said = repr(taken["id"]) if "id" in taken else "the row numbers"
+    quietly = table.names == [""] or bool(ids and options.text_columns)
+    ledger.note(f"the text is {taken['text']!r}, {why}, and the ids are {said}.", quietly=quietly)
+    return TextColumns([*roles["id"], None][0], [*vertex, None][0], text, kept)
 
 
-def _found_text(table: Table, ids: int | None, ledger: Ledger) -> list[int]:
+def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int], str]:
     names = list(map(plain_name, table.names))
     if names.count("text") == 1:
-        return [names.index("text")]
+        return [names.index("text")], "by its name"
+    for mark, parts in _WORKS.items():
+        if mark in table.names:
+            return [
+                table.names.index(p) for p in parts if p in table.names
+            ], "as in any bibliography"
     rows = table.sample()
-    cells = {at: column_of(rows, at) for at in range(len(names)) if at != ids}
-    sizes = {at: sum(map(_letters, column)) / max(len(rows), 1) for at, column in cells.items()}
+    cells = {at: column_of(rows, at) for at in range(len(names)) if at not in ids}
+    sizes = {at: sum(map(_letters, column)) for at, column in cells.items()}
     longest = max(sizes.values(), default=0)
     # A name counts unless the column is nearly empty beside another: "content" may be a type.
     for name in _TEXT:
-        named = [at for at in sizes if names[at] == name and sizes[at] >= longest / 4]
-        if named:
-            return [max(named, key=sizes.__getitem__)]
-    if not names or (rows and not any(sizes[at] and not _are_labels(cells[at]) for at in sizes)):
-        hint = f"{listing(table)} Name it with --text-column."
-        raise ledger.error("no column holds text", hint)
+        if named := [at for at in sizes if names[at] == name and sizes[at] >= longest / 4]:
+            return [max(named, key=sizes.__getitem__)], "by its name"
+    worded = [at for at in sizes if not rows or (sizes[at] and not _are_labels(cells[at]))]
+    counts = sum(all(map(str.isdecimal, column)) for column in cells.values() if column)
+    if counts > max(0.8 * len(names), 5):  # a column for each word, beside the documents' names
+        worded = [at for at in worded if is_prose(cells[at]) or _names_text(table.names[at])]
+    if not worded:
+        hint = "Name it with --text-column, or a list of records with --records."
+        raise tables.unclear(table, ledger, "no column holds text", hint)
     if not any(names):  # nothing says that one is a title: take all that hold sentences
-        return [at for at in sizes if sizes[at] == longest or is_prose(cells[at])]
-    best = sorted(sizes, key=lambda at: -sizes[at] * (2 if _names_text(table.names[at]) else 1))
-    rivals = [at for at in best[1:] if sizes[at] > sizes[best[0]] / 3 and is_prose(cells[at])]
-    if rivals:
-        other = title_of(table, rivals[0])
-        ledger.warn(f"{other} holds text too. To join columns, give --text-column for each.")
-    return best[:1]
+        return [at for at in sizes if sizes[at] == longest or is_prose(cells[at])], "as it is prose"
+    named = [at for at in worded if _names_text(table.names[at])]
+    best = max(worded, key=lambda at: sizes[at] * (2 if at in named else 1))
+    for at in worded:
+        if at != best and sizes[at] > sizes[best] / 3 and is_prose(cells[at]):
+            both = " and ".join(repr(tables.title_of(table, each)) for each in (best, at))
+            hint = "Give --text-column for the one to take, or for each to join them."
+            if (at in named) == (best in named) and _HEADINGS.isdisjoint(words_of(table.names[at])):
+                raise tables.unclear(table, ledger, f"both {both} hold text", hint)
+            ledger.warn(f"both {both} hold text, and the first was taken. {hint}")
+    return [best], "as it holds the most prose"
 
 
-def _found_id(table: Table, text: list[int]) -> int | None:
+def _found_id(table: Table, text: list[int]) -> list[int]:
     names = {at: plain_name(name) for at, name in enumerate(table.names) if at not in text}
-    for name in _IDS:
-        if found := [at for at in names if names[at] == name]:
-            return found[0]
-    if not names:
-        return None
-    rows = table.sample()
-    likely = [at for at in names if words_of(table.names[at])[-1:] == ("id",)]
+    tags = (
+        ("PMID", "UT", "DO", "DI", "AN") if "TI" in table.names else ()
+    )  # ID holds keywords there
+    if not tags and (found := [at for name in _IDS for at in names if names[at] == name]):
+        return found[:1]
+    rows = table.sample() if names else []
+    likely = [table.names.index(tag) for tag in tags if tag in table.names]
+    likely += [at for at in names if words_of(table.names[at])[-1:] == ("id",)]
+    likely += [at for at in names if words_of(table.names[at])[-2:] == ("id", "str")]
     likely += [at for at in names if names[at] in ("url", "file", "filename", "path", "name")]
     likely += [at for at in names if names[at] in ("unnamed0", "index", "no", "nr")]
-    likely += [0] * (names.get(0) == "")
-    for at in likely:
+    for at in likely + [0] * (names.get(0) == ""):
         cells = column_of(rows, at)
-        if len(set(cells)) == len(rows) and not is_prose(cells):
-            return at
-    return None
-
-
-def _may_be_name(cell: str) -> bool:
-    """A survey's columns are named by whole questions."""
-    return cell.endswith("?") or (len(cell) < 60 and cell.count(" ") < 5 and not is_number(cell))
+        if len(set(cells)) == len(rows) and not is_prose(cells) and ITEM not in "".join(cells):
+            return [at]
+    return []
 
 
 def _names_text(name: str) -> bool:
@@ -187,22 +207,16 @@ def _names_text(name: str) -> bool:
 
 
 def _letters(cell: str) -> int:
-    """How much text a cell holds. An address, a hash or a time has letters, and yet is none."""
-    coded = (cell.isascii() and " " not in cell and not cell.isalpha()) or _is_time(cell)
-    return min(len(cell), 2000) // (50 if coded else 1) + 1 if re.search(r"[^\W\d_]", cell) else 0
+    """How much text a cell holds. An address, a code or a time has letters, and yet is none."""
+    if ITEM in cell:
+        return sum(map(_letters, cell.split(ITEM)))
+    coded = cell.isascii() and " " not in cell and (has_digit(cell) or "/" in cell or "@" in cell)
+    timed = len(cell) < 40 and re.search(r"\d:\d\d", cell)
+    return 0 if coded or timed or not re.search(r"[^\W\d_]", cell) else min(len(cell), 2000) + 1
 
 
 def _are_labels(cells: Sequence[str]) -> bool:
     return len(set(cells)) < len(cells) / 4 and all(len(c) < 20 and " " not in c for c in cells)
-
-
-def is_prose(cells: Sequence[str]) -> bool:
-    spaces = sum(cell.count(" ") for cell in cells if not _is_time(cell))
-    return _mean_size(cells) > 15 and spaces >= 2.5 * len(cells)
-
-
-def _is_time(cell: str) -> bool:
-    return len(cell) < 40 and bool(re.search(r"\d:\d\d", cell))
 
 
 def _mean_size(cells: Sequence[str]) -> float:

@@ -8,25 +8,19 @@ import pyarrow as pa
 from warploom.errors import InputError
 from warploom.params.inputs import TextFormat, TextInput
 from warploom.readers import limits
+from warploom.readers.corpora import records
 from warploom.readers.corpora.columns import TextCues
 from warploom.readers.corpora.counted import Counted, looks_like_lda_c, looks_like_uci, renumbered
-from warploom.readers.corpora.records import (
-    TEXT,
-    MalletTable,
-    generated_ids,
-    looks_like_mallet,
-    looks_like_table,
-    open_text_table,
-    table_documents,
-)
+from warploom.readers.corpora.records import TEXT
 from warploom.readers.files import File
 from warploom.readers.ledger import Ledger
 from warploom.readers.streams.archives import Container
+from warploom.readers.streams.compression import open_content
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables import coordinates
-from warploom.readers.tables.columnar import ArrowTable, ParquetTable
+from warploom.readers.tables.bibliographies import STARTS, bibliography_format, open_bibliography
 from warploom.readers.tables.json_records import JsonTable, looks_like_json
-from warploom.readers.tables.sheets import SheetTable
+from warploom.readers.tables.opening import open_binary, with_partitions
 from warploom.readers.tables.table import Table
 from warploom.values.arrow import from_numpy
 
@@ -37,63 +31,64 @@ def read_text_file(
     file: File, container: Container, options: TextInput, ledger: Ledger, vocabulary: Vocabulary
 ) -> Iterator[pa.RecordBatch]:
     """A file's documents. A counted corpus adds its words to the source's `vocabulary`."""
-    table: Table
-    ledger.format = container
-    if container == "text":
-        yield from _read_plain(Reading(file, options, ledger), vocabulary)
-        return
-    if container == "xlsx":
-        table = SheetTable(file, TextCues(options), options, ledger)
-    else:
-        ledger.unit = "row"
-        table = ParquetTable(file) if container == "parquet" else ArrowTable.open(file)
-    yield from table_documents(table, file.label, options, ledger)
-
-
-def _read_plain(reading: Reading[TextInput], vocabulary: Vocabulary) -> Iterator[pa.RecordBatch]:
-    file, options, ledger = reading.file, reading.options, reading.ledger
-    format = options.format or ("files" if _is_document(reading) else None)
-    if format != "files":
-        reading.refuse_non_data()
-    format = ledger.format = format or _format_of(reading)
-    if format in ("table", "mallet"):
-        table = open_text_table(reading) if format == "table" else MalletTable(reading)
-        if format == "mallet" and options.format is None:
-            ledger.note("read as MALLET's id, label and text (--text-format lines overrules).")
-        before = ledger.skipped["comment"]
-        yield from table_documents(table, file.label, options, ledger)
+    reading, before = Reading(file, options, ledger), ledger.skipped["comment"]
+    if table := open_table(reading, container):
+        yield from records.table_documents(table, file.label, options, ledger)
         if (comments := ledger.skipped["comment"] - before) and options.comment is None:
             ledger.note(f"lines taken as comments: {comments:,} (--comment none overrules).")
+    elif reading.is_empty_part():
         return
-    if format == "json":
-        records = JsonTable(reading, tokens=True)
-        yield from table_documents(records, file.label, options, ledger)
-        for key, count in records.missing.items():
-            if count:
-                ledger.warn(f"records without {key!r}: {count:,}.")
-        return
-    if options.keep_columns:
+    elif options.keep_columns or options.vertex_column:
         hint = "If it is a table, give --text-format table."
-        raise ledger.error(f"it was read as {format}, which has no columns to keep", hint)
-    if format == "files":
+        raise ledger.error(f"it was read as {ledger.format}, which has no columns to keep", hint)
+    elif ledger.format == "files":
         ledger.note("each file is a document (--text-format lines overrules).")
         yield from _read_whole(reading)
-    elif format == "lines":
+    elif ledger.format == "lines":
         ledger.note("each line is a document (--text-format files overrules).")
-        for lines in reading.lines(prose=True):
-            lines = lines.filled(ledger)
-            ids = generated_ids(file.label, lines.numbers)
+        for lines in (lines.filled(ledger) for lines in reading.lines(prose=True)):
+            ids = records.generated_ids(file.label, lines.numbers)
             yield pa.record_batch({"id": ids, "text": lines.text.cast(TEXT)})
     else:
-        yield from _read_counted(Counted(reading), format, vocabulary)
+        words, batches = Counted(reading).read(ledger.format)
+        places = add_words(words, vocabulary)
+        yield from (renumbered(batch, places.take) for batch in batches)
 
 
-def _is_document(reading: Reading[TextInput]) -> bool:
-    """A folder's plain file is, unless it holds JSON under no extension, as Spark's parts do."""
-    file, options = reading.file, reading.options
-    if not file.is_document or options.text_columns or options.tokens_column:
-        return False
-    return not (file.basename.startswith("part-") and looks_like_json(reading.head))
+def open_table(reading: Reading[TextInput], container: Container) -> Table | None:
+    """The file as a table, if it is one. Either way, the ledger hears of its format."""
+    file, options, ledger = reading.file, reading.options, reading.ledger
+    whole = file.is_document and not (options.text_columns or options.tokens_column)
+    if container != "text":
+        ledger.format = container
+        return with_partitions(
+            open_binary(file, container, TextCues(options), options, ledger), file
+        )
+    if options.format == "files" or (not options.format and whole and not _is_export(reading)):
+        ledger.format = "files"
+        return None
+    if reading.is_empty_part():
+        return None
+    reading.refuse_non_data()
+    format = ledger.format = options.format or _format_of(reading)
+    if format == "mallet":
+        ledger.note("read as MALLET's id, label and text (--text-format lines overrules).")
+        return records.MalletTable(reading)
+    if format in ("table", "json"):
+        table = (
+            JsonTable(reading, tokens=True)
+            if format == "json"
+            else records.open_text_table(reading)
+        )
+        return with_partitions(table, file)
+    return open_bibliography(reading, format) if format in STARTS else None
+
+
+def _is_export(reading: Reading[TextInput]) -> bool:
+    """PubMed and Web of Science call their exports .txt, as documents are called."""
+    with open_content(reading.file) as stream:
+        start = stream.read(60).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\r\n")
+    return start.startswith((b"PMID- ", b"TY  - ", b"PT\tAU\t", b"FN Clarivate", b"FN Thomson"))
 
 
 def _format_of(reading: Reading[TextInput]) -> TextFormat:
@@ -108,9 +103,11 @@ def _format_of(reading: Reading[TextInput]) -> TextFormat:
         return "lda-c"
     if suffix == ".mallet":
         return "mallet"
-    if looks_like_table(reading):
+    if bibliography := None if suffix in records.TABLE_SUFFIXES else bibliography_format(head):
+        return bibliography
+    if records.looks_like_table(reading):
         return "table"
-    return "mallet" if looks_like_mallet(head) else "lines"
+    return "mallet" if records.looks_like_mallet(head) else "lines"
 
 
 def _read_whole(reading: Reading[TextInput]) -> Iterator[pa.RecordBatch]:
@@ -132,12 +129,6 @@ def _read_whole(reading: Reading[TextInput]) -> Iterator[pa.RecordBatch]:
         return
     text = pa.array([data.decode().strip() or None], TEXT)
     yield pa.record_batch({"id": pa.array([reading.file.label], TEXT), "text": text})
-
-
-def _read_counted(corpus: Counted, format: str, vocabulary: Vocabulary) -> Iterator[pa.RecordBatch]:
-    words, batches = corpus.read(format)
-    places = add_words(words, vocabulary)
-    return (renumbered(batch, places.take) for batch in batches)
 
 
 def add_words(words: list[str], vocabulary: Vocabulary) -> pa.Array:

@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.readers.corpora.formats import Vocabulary, add_words
+from warploom.readers.corpora.records import SPELLED, TEXT
 from warploom.readers.ledger import shown
-from warploom.readers.tables.cells import as_text
+from warploom.readers.streams.lines import matches
+from warploom.readers.tables.cells import MISSING, as_text, blanked, true_type
 from warploom.values.ids import as_integers, id_keys
 from warploom.values.inputs import Documents
 
@@ -30,6 +32,11 @@ class Segment(NamedTuple):
 
 def joined(segments: Sequence[Segment]) -> Documents:
     schema = common_schema([segment.schema for segment in segments])
+    for at, field in enumerate(schema):
+        if field.metadata == SPELLED and field.type in (pa.string(), TEXT):
+            cells = [as_text(b[at]).unique().cast(TEXT) for s in segments for b in s.batches()]
+            field = field.with_type(true_type(cells))
+        schema = schema.set(at, field.remove_metadata())
     numeric = all(_integers(ids) is not None for segment in segments for ids in segment.ids())
     _warn_of_repeats(ids for segment in segments for ids in segment.ids())
     positions: Vocabulary = {}
@@ -69,12 +76,14 @@ def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
 
 
 def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    if batch.schema == schema:
+    if batch.schema.equals(schema, check_metadata=True):
         return batch
-    columns = [
-        column if column.type == kind else as_text(column).cast(kind)
-        for column, kind in zip(batch.columns, schema.types, strict=True)
-    ]
+    columns = []
+    for column, kind in zip(batch.columns, schema.types, strict=True):
+        if column.type != kind:
+            missing = r"^\\N$" if kind in (pa.string(), TEXT) else MISSING
+            column = blanked(text := as_text(column), matches(text, missing)).cast(kind)
+        columns.append(column)
     return pa.record_batch(columns, schema=schema)
 
 

@@ -11,21 +11,23 @@ import pyarrow.compute as pc
 
 from warploom.params.inputs import TextInput
 from warploom.readers import limits
-from warploom.readers.corpora.columns import TextCues, is_prose, text_columns
+from warploom.readers.corpora.columns import TextCues, text_columns
 from warploom.readers.ledger import Ledger
 from warploom.readers.streams.lines import lengths, matches, trimmed
 from warploom.readers.streams.reading import Head, Reading
-from warploom.readers.tables.cells import as_text, decoded
+from warploom.readers.tables.cells import as_text, blanked, decoded, is_list, unlisted
 from warploom.readers.tables.delimited import DelimitedTable
-from warploom.readers.tables.dialects import NO_SEPARATOR, SPACED_COMMENT, Dialect
 from warploom.readers.tables.headers import Layout, find_layout, usual_width
-from warploom.readers.tables.sniffing import Trial, best_trial, sample_rows
+from warploom.readers.tables.sniffing import SEPARATORS, Trial, best_trial, sample_rows
+from warploom.readers.tables.splitting import NO_SEPARATOR, SPACED_COMMENT, Dialect
 from warploom.readers.tables.table import (
+    ITEM,
     Row,
     Rows,
     Table,
     column_of,
     has_digit,
+    is_prose,
     padded,
     title_of,
 )
@@ -34,8 +36,19 @@ from warploom.values.arrow import from_numpy
 
 TEXT = pa.large_string()
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
-_SEPARATORS = "\t;|,"
-_RESERVED = {"id", "text", "tokens", "words", "topic", "topics", "weights", "unknown_share"}
+SPELLED = {b"spelled": b"yes"}  # marks a kept column whose type only all its cells can tell
+_RESERVED = {
+    "id",
+    "vertex",
+    "text",
+    "tokens",
+    "words",
+    "topic",
+    "topics",
+    "weights",
+    "unknown_share",
+}
+_ESCAPED = r'(?s)^([^\\]|\\[nrtN"\\])*$'
 
 
 def generated_ids(label: str | None, places: HostArray) -> pa.Array:
@@ -48,24 +61,65 @@ def generated_ids(label: str | None, places: HostArray) -> pa.Array:
 def table_documents(
     table: Table, label: str | None, options: TextInput, ledger: Ledger
 ) -> Iterator[pa.RecordBatch]:
-    chosen = text_columns(table, options, ledger)
-    wanted = [at for at in dict.fromkeys([*chosen.text, *chosen.kept, chosen.id]) if at is not None]
-    kept_names = _kept_names([title_of(table, at) for at in chosen.kept])
-    tokenised = None
-    for columns, places in table.rows(wanted):
-        if not len(places):
-            continue
-        cells = dict(zip(wanted, map(decoded, columns), strict=True))
-        texts = [cells[at] for at in chosen.text]
-        if tokenised is None:
-            tokenised = bool(options.tokens_column) or (len(texts) == 1 and _holds_words(texts[0]))
-        content = {"tokens": _tokens(texts[0])} if tokenised else {"text": _text(texts)}
-        ids = generated_ids(label, places)
+    documents = TableDocuments(table, label, options, ledger)
+    return (documents.batch(rows) for rows in table.rows(documents.columns) if len(rows.places))
+
+
+class TableDocuments:
+    """Makes documents of each batch of `columns`."""
+
+    def __init__(self, table: Table, label: str | None, options: TextInput, ledger: Ledger) -> None:
+        self._table, self._label, self._ledger = table, label, ledger
+        self._chosen = ids, vertex, text, kept = text_columns(table, options, ledger)
+        self.columns = [at for at in dict.fromkeys([*text, *kept, ids, vertex]) if at is not None]
+        self._marks = {at: SPELLED if table.spells(at) else None for at in kept}
+        cells = column_of(table.sample(), text[0])
+        listed = len(text) == 1 and bool(cells) and all(cell[0] == ITEM for cell in cells)
+        words = "".join(cells).split(ITEM) if listed else []  # or else sentences
+        self._tokenised = listed and sum(word.count(" ") > 1 for word in words) <= len(words) / 5
+        self._tokenised |= bool(options.tokens_column)
+
+    def batch(self, rows: Rows) -> pa.RecordBatch:
+        chosen, cells = (
+            self._chosen,
+            dict(zip(self.columns, map(decoded, rows.columns), strict=True)),
+        )
+        found = {"id": generated_ids(self._label, rows.places)}
         if chosen.id is not None:
-            ids = pc.coalesce(_filled(trimmed(as_text(cells[chosen.id]))).cast(TEXT), ids)
-        kept = {name: cells[at] for name, at in zip(kept_names, chosen.kept, strict=True)}
-        batch = pa.record_batch({"id": ids, **content, **kept})
-        yield batch if tokenised else _without_giants(batch, places, ledger)
+            found["id"] = pc.coalesce(_names(cells[chosen.id]), found["id"])
+        if self._tokenised:
+            found["tokens"] = _tokens(cells[chosen.text[0]])
+        else:
+            found["text"] = _text([self._unescaped(cells[at]) for at in chosen.text])
+        if chosen.vertex is not None:
+            found["vertex"] = _names(cells[chosen.vertex])
+        batch = pa.record_batch(found)
+        names = _kept_names([title_of(self._table, at) for at in chosen.kept])
+        for name, at in zip(names, chosen.kept, strict=True):
+            batch = batch.append_column(
+                pa.field(name, cells[at].type, metadata=self._marks[at]), cells[at]
+            )
+        return batch if self._tokenised else _without_giants(batch, rows.places, self._ledger)
+
+    def _unescaped(self, text: pa.Array) -> pa.Array:
+        """A database writes a line break as \\n. Then each backslash starts such an escape."""
+        if not self._table.may_escape or not (marked := matches(text, r"\\")).any():
+            return text
+        text = blanked(text, matches(text, r"^\\N$"))
+        self._table.may_escape = bool(
+            (matches(text, _ESCAPED) | (lengths(text) == 0))[marked].all()
+        )
+        if self._table.may_escape:
+            self._ledger.note(r"\n and \t in the text were read as a line break and a tab.")
+            for escape, meaning in zip('\\nrt"', '\0\n\n\t"', strict=True):
+                text = pc.replace_substring(text, f"\\{escape}", meaning)
+            text = pc.replace_substring(text, "\0", "\\")
+        return text
+
+
+def _names(column: pa.Array) -> pa.Array:
+    names = trimmed(as_text(column)).cast(TEXT)
+    return blanked(names, matches(names, r"^(\\N)?$"))
 
 
 def _kept_names(titles: list[str]) -> list[str]:
@@ -77,50 +131,23 @@ def _kept_names(titles: list[str]) -> list[str]:
     return names
 
 
-def _is_list(column: pa.Array) -> bool:
-    return bool(pa.types.is_list(column.type) or pa.types.is_large_list(column.type))
-
-
-def _holds_words(column: pa.Array) -> bool:
-    """Whether it holds lists of tokens, rather than text or lists of sentences."""
-    if not _is_list(column):
-        return False
-    sentences = matches(as_text(column.flatten()), " .* ")
-    return bool(sentences.sum() <= len(sentences) / 5)
-
-
 def _tokens(column: pa.Array) -> pa.Array:
-    if not _is_list(column):
-        column = pc.utf8_split_whitespace(as_text(column))
-    words = as_text(column.flatten()).cast(TEXT)
-    filled = lengths(words) > 0
-    ends = np.cumsum(pc.list_value_length(column).fill_null(0).to_numpy(), dtype=np.int64)
-    offsets = np.concatenate([[0], np.cumsum(filled)])[np.concatenate([[0], ends])]
+    words, rows = unlisted(column if is_list(column) else pc.utf8_split_whitespace(as_text(column)))
+    filled = lengths(words := as_text(words).cast(TEXT)) > 0
+    offsets = from_numpy(np.searchsorted(rows[filled], np.arange(len(column) + 1)))
     return pa.LargeListArray.from_arrays(offsets, words.filter(from_numpy(filled)))
 
 
 def _text(columns: list[pa.Array]) -> pa.Array:
-    newline = pa.scalar("\n", TEXT)
-    texts = [
-        pc.binary_join(_tokens(column), newline) if _is_list(column) else _decoded_text(column)
-        for column in columns
-    ]
+    newline, texts = pa.scalar("\n", TEXT), []
+    for column in columns:
+        if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+            column = pa.array([b and b.decode(errors="replace") for b in column.to_pylist()], TEXT)
+        joined = pc.binary_join(_tokens(column), newline) if is_list(column) else as_text(column)
+        texts.append(joined.cast(TEXT))
     if len(texts) > 1:
-        joined = pc.binary_join_element_wise(*texts, newline, null_handling="replace")
-        texts = [trimmed(joined)]
-    return _filled(texts[0])
-
-
-def _decoded_text(column: pa.Array) -> pa.Array:
-    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
-        return pa.array([b and b.decode(errors="replace") for b in column.to_pylist()], TEXT)
-    return as_text(column).cast(TEXT)
-
-
-def _filled(text: pa.Array) -> pa.Array:
-    """Null in place of an empty string."""
-    filled = lengths(text) > 0
-    return text if filled.all() else text.take(from_numpy(np.arange(len(text)), filled))
+        texts = [trimmed(pc.binary_join_element_wise(*texts, newline, null_handling="replace"))]
+    return blanked(texts[0], lengths(texts[0]) == 0)
 
 
 def _without_giants(batch: pa.RecordBatch, places: HostArray, ledger: Ledger) -> pa.RecordBatch:
@@ -135,7 +162,7 @@ def try_separators(reading: Reading[TextInput]) -> Trial:
     lines = reading.head.lines[:200]
     marked = sum(bool(re.match(SPACED_COMMENT, line)) for line in lines[1:])
     comment = SPACED_COMMENT if marked < len(lines) - 1 else ""  # not every row is a comment
-    dialects = [Dialect(separator, comment=comment) for separator in _SEPARATORS]
+    dialects = [Dialect(separator, comment=comment) for separator in SEPARATORS]
     return best_trial(reading.head, dialects, TextCues(reading.options), reading.options)
 
 
@@ -143,12 +170,18 @@ def looks_like_table(reading: Reading[TextInput]) -> bool:
     """Prose has commas and tabs too, so without a table's name the shape must be very regular."""
     options = reading.options
     columns = options.text_columns or options.id_column or options.tokens_column
-    if reading.file.suffix in TABLE_SUFFIXES or columns or options.separator or options.header:
+    if (
+        reading.file.suffix in TABLE_SUFFIXES
+        or columns
+        or options.vertex_column
+        or options.separator
+        or options.header
+    ):
         return True
     dialect, rows, named, regular = try_separators(reading)
     firsts = column_of(rows, 0)
     brief = sum(len(cell) < 80 for cell in firsts) >= 0.9 * len(rows)
-    lines, tabbed = reading.head.lines[:200], dialect.separator == "\t"
+    lines, tabbed = reading.head.lines[:200], dialect.separator in "\t\x01"
     spaced = not tabbed and all(f"{dialect.separator} " in line for line in lines if line)
     if named:
         return regular > 0.85 and not (spaced and is_prose(firsts))
@@ -163,7 +196,7 @@ def looks_like_table(reading: Reading[TextInput]) -> bool:
 
 def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     options, cues = reading.options, TextCues(reading.options)
-    firsts = (sample_rows(reading.head, Dialect(separator), 5) for separator in _SEPARATORS)
+    firsts = (sample_rows(reading.head, Dialect(separator), 5) for separator in SEPARATORS)
     if not reading.head.complete and min(map(len, firsts)) < 5:  # a few cells fill the head
         reading.head = reading.first_lines(limits.LINE_BYTES // 4)
     dialect, rows, named, regular = try_separators(reading)
@@ -172,7 +205,7 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     if (named and usual_width(rows) == len(rows[0]) == 1) or (lone and options.text_columns):
         wide = False
     if not wide and not options.separator:  # one column, in which a comma is just a comma
-        dialect = Dialect(NO_SEPARATOR, dialect.quote, dialect.backslashes, overflow=1)
+        dialect = Dialect(NO_SEPARATOR, dialect.quote, dialect.backslashes)
     elif options.comment is None and _starts_with_text(reading.head, dialect):
         dialect = replace(dialect, comment="")  # the text comes first, and may start with a #
     sample = sample_rows(reading.head, dialect)
@@ -184,6 +217,7 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     sizes = [sum(map(len, column_of(rows, at))) for at in range(min(len(names), 200))]
     if layout.names is None and dialect.separator == "\t" and sizes[-1] == max(sizes):
         dialect = replace(dialect, overflow=len(names))  # as in MALLET, the text may hold tabs
+    reading.ledger.pins["separator"] = dialect.separator if wide else options.separator
     return DelimitedTable(reading, dialect, names, sample, layout)
 
 
@@ -203,7 +237,7 @@ def looks_like_mallet(head: Head) -> bool:
     return coded and len(set(ids)) == len(rows) and len(set(labels)) <= len(rows) / 8
 
 
-class MalletTable:
+class MalletTable(Table):
     """An id, a label and the text, separated by tabs or else by spaces."""
 
     def __init__(self, reading: Reading[TextInput]) -> None:
@@ -220,7 +254,5 @@ class MalletTable:
         ledger = self._reading.ledger
         for lines in self._reading.lines(prose=True):
             records = lines.filled(ledger).split(self._separator, 2)
-            records = records.refusing(
-                records.widths < 2, ledger, "expected an id, a label and text"
-            )
+            records = records.refusing(records.widths < 2, ledger, "expected an id and a label")
             yield Rows([records.column(at) for at in columns], records.numbers)

@@ -11,8 +11,8 @@ from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.ends import Ends, checked_ends
 from warploom.readers.streams.lines import Records, lengths
 from warploom.readers.streams.reading import Head, Reading
-from warploom.readers.tables.dialects import COMMENT, Dialect
-from warploom.readers.tables.splitting import split_blocks
+from warploom.readers.tables.sniffing import sample_rows
+from warploom.readers.tables.splitting import COMMENT, Dialect, split_blocks
 from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows, shape_of
 from warploom.values.arrow import from_numpy
 
@@ -113,4 +113,5 @@ class _Style:
 
     def rows(self, lines: list[str]) -> list[Row]:
         plain = self.plain("\n".join([*lines, ""]).encode()).decode().split("\n")[:-1]
-        return [list(filter(None, self.dialect.split(line.strip()) or [])) for line in plain]
+        rows = sample_rows(Head(plain or [""], 1, True), self.dialect)
+        return [list(filter(None, row.cells)) for row in rows]

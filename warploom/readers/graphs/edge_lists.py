@@ -8,13 +8,13 @@ from itertools import islice
 
 from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.columns import ADJACENCY_HINT, EdgeCues
+from warploom.readers.streams.lines import Lines, matches
 from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.delimited import DelimitedTable
-from warploom.readers.tables.dialects import COMMENT, SPACED_COMMENT, Dialect
-from warploom.readers.tables.headers import Layout, Placed, find_layout, usual_width
-from warploom.readers.tables.sniffing import best_trial, sample_rows
+from warploom.readers.tables.headers import Layout, Placed, find_layout, unclear_header, usual_width
+from warploom.readers.tables.sniffing import SEPARATORS, best_trial, sample_rows
+from warploom.readers.tables.splitting import COMMENT, SPACED_COMMENT, Dialect
 from warploom.readers.tables.table import (
-    SAMPLE_ROWS,
     Row,
     column_of,
     counts_rows,
@@ -28,6 +28,7 @@ _ATTRIBUTES = r"[ \t,;|]\{('.*)?\}$"  # NetworkX writes each edge's data as a di
 _REMARK = r'[ \t]+# [^"]*$'
 _ANY_REMARK = r'[ \t]+#[^"]*$'
 _WRAPPINGS = {  # of lines copied from a program: what each line is, and what to take off it
+    r"Row\(\w+=.*\)": r"^Row\(\w+=| \w+=|\)$",
     r"(\([^()]+,[^()]+\)|\[[^][]+,[^][]+\]),?": r"^[(\[]|[)\]],?$",
     r"[^;]+;+": ";+$",
 }
@@ -36,11 +37,13 @@ _WRAPPINGS = {  # of lines copied from a program: what each line is, and what to
 def open_edge_list(reading: Reading[EdgeInput]) -> DelimitedTable:
     options, cues = reading.options, EdgeCues(reading.options)
     dialect = _dialect(reading, cues)
+    reading.ledger.pins["separator"] = dialect.separator
     sample = sample_rows(reading.head, dialect)
     if options.comment is None:
         sample = sample[_leading_remarks([row.cells for row in sample]) :]
     if options.header is None and options.skip_lines is None and _starts_with_size(reading, sample):
-        reading.ledger.note(f"line {sample[0].first} was taken as the graph's size, not an edge.")
+        said = f"line {sample[0].first} was taken as the graph's size, not an edge."
+        reading.ledger.note(said, skip_lines=sample[0].first, header=False)
         layout = Layout(0, 1, None)
     else:
         layout = find_layout(sample, cues, options, reading.ledger)
@@ -52,80 +55,68 @@ def open_edge_list(reading: Reading[EdgeInput]) -> DelimitedTable:
     table.fewest, table.most = _widths(rows, len(names), named=bool(layout.names))
     if options.format == "table" and not layout.names:
         table.most = 1 << 30
-    if options.format is None and _holds_lists(rows):
-        hint = f"{ADJACENCY_HINT} If these are single ids, give --edge-format table."
-        raise reading.ledger.error("a column seems to hold lists of neighbours", hint)
     if not any(names):
         table.hint = ADJACENCY_HINT
-        if options.header is None and _may_be_header(rows, dialect):
-            line = sample[layout.start].first
-            reading.ledger.warn(
-                f"line {line} was taken as an edge. If it is a header, give --header; "
-                "--no-header confirms the edge."
-            )
+        if options.header is None and _may_be_header(reading, sample[layout.start :], dialect):
+            raise unclear_header(sample[layout.start :], reading.ledger)
     return table
 
 
-def _may_be_header(rows: Sequence[Row], dialect: Dialect) -> bool:
-    """Whether the first row is words that never come again, or the 0,1 that pandas writes.
-
-    Many graphs do start with the edge 0,1. Their next edge then goes on from it, and 0 recurs.
-    """
-    if len(rows) < 2:
+def _may_be_header(reading: Reading[EdgeInput], sample: list[Placed], dialect: Dialect) -> bool:
+    """Whether the first row is words, or the 0,1 that pandas writes, and the file shows no more."""
+    if len(sample) < 2 or len(sample[0].cells) < 2 or reading.options.lists:
         return False
-    first, later = rows[0], {cell for row in rows[1:] for cell in row[:2]}
+    (first, line, _), s = sample[0], re.escape(dialect.separator)
     if first[0] == "0":
-        goes_on = len(first) == 2 and rows[1][0] in first and "0" in later
-        return dialect.separator != " " and counts_rows(first) and not goes_on
-    return not any(map(has_digit, first)) and later.isdisjoint(first)
+        bare = (
+            reading.head.lines[line - reading.head.first].replace('"', "").split(dialect.separator)
+        )
+        if dialect.separator == " " or line > 1 or not counts_rows(bare) or len(bare) < 2:
+            return False
+        again = f'^"?(0"?{s}"?1|1"?{s}"?0)"?({s}|$)'
+    else:
+        later = {cell for row in sample[1:] for cell in row.cells[:4]}
+        if any(map(has_digit, first)) or not later.isdisjoint(first):
+            return False
+        words = "|".join(
+            rf"\Q{cell}\E" for cell in first[:2] if "\\" not in cell and len(cell) < 200
+        )
+        again = rf"""(^|[{s}"'\s])({words})([{s}"'\s]|$)"""
+    found = map(Lines.of, reading.unaccounted())
+    return not any((matches(each.text, again) & (each.numbers > line)).any() for each in found)
 
 
 def _dialect(reading: Reading[EdgeInput], cues: EdgeCues) -> Dialect:
-    options = reading.options
-    has_data = any(re.search(_ATTRIBUTES, line) for line in reading.head.lines[:200])
-    lines = [line for _, line in islice(reading.head.content(), 200)]
-    wrapping = (
-        cut for form, cut in _WRAPPINGS.items() if all(re.fullmatch(form, s) for s in lines)
-    )
-    tail = _ATTRIBUTES if has_data else next(wrapping, "")
-    dialects = [Dialect(separator, comment=SPACED_COMMENT, tail=tail) for separator in "\t;|,"]
+    options, head = reading.options, reading.head
+    lines = [line for _, line in islice(head.content(), 200)]
+    cuts = (cut for form, cut in _WRAPPINGS.items() if all(re.fullmatch(form, s) for s in lines))
+    tail = _ATTRIBUTES if any(re.search(_ATTRIBUTES, s) for s in lines) else next(cuts, "")
+    dialects = [Dialect(separator, comment=SPACED_COMMENT, tail=tail) for separator in SEPARATORS]
     dialects.append(Dialect(" ", comment=SPACED_COMMENT, tail=_either(tail, _REMARK)))
-    trial = best_trial(reading.head, dialects, cues, options)
-    dialect, rows = trial.dialect, trial.rows
+    dialects = [dialect for dialect in dialects if dialect.separator != options.split]
+    dialect, rows, named, _ = best_trial(head, dialects, cues, options)
     plain = [row for row in rows if row[0][:1] not in ("#", "%")]
     numeric = len(plain) > len(rows) / 4 and _mostly(plain, lambda r: all(map(is_number, r[:2])))
     if options.comment is not None:
         return dialect
-    if dialect.separator != " " and not numeric and _has_spaced_marks(reading.head, dialect, plain):
-        return replace(dialect, comment="")
-    return replace(
-        dialect,
-        comment=COMMENT if numeric or _edges_commented_out(rows, plain) else SPACED_COMMENT,
-        tail=_either(tail, _ANY_REMARK) if numeric else dialect.tail,
-    )
+    if options.lists and named:  # a table of posts, which may start or end with a hashtag
+        return replace(dialect, comment="", tail="")
+    known = {cell for row in plain for cell in row[:2]}
+    if dialect.separator != " " and not numeric:
+        # "# 1 fan,bob" is an edge if bob is a vertex, and "1 fan" is none.
+        marked = Head([s for s in head.lines[:2000] if s[:2] in ("# ", "% ")] or [""], 1, True)
+        for row, *_ in sample_rows(marked, replace(dialect, comment="")):
+            if len(row) == usual_width(plain) > 1 and row[1] in known and row[0][2:] not in known:
+                return replace(dialect, comment="")
+    # "#ann,bob" is an edge that was taken out if ann is a vertex, and no vertex has such a mark.
+    out = [row[0][1:] for row in rows[_leading_remarks(rows) :] if row[0][:1] in ("#", "%")]
+    if numeric or (out and known.issuperset(out) and not any(c[:1] in ("#", "%") for c in known)):
+        dialect = replace(dialect, comment=COMMENT)
+    return replace(dialect, tail=_either(tail, _ANY_REMARK)) if numeric else dialect
 
 
 def _either(*patterns: str) -> str:
     return "|".join(filter(None, patterns))
-
-
-def _has_spaced_marks(head: Head, dialect: Dialect, plain: Sequence[Row]) -> bool:
-    """Whether "# 1 fan,bob" is an edge: bob is a vertex, and "1 fan" is none."""
-    known = {cell for row in plain for cell in row[:2]}
-    marked = (line for line in head.lines[:SAMPLE_ROWS] if line.startswith(("# ", "% ")))
-    rows = (row for row in map(dialect.split, marked) if row and len(row) == usual_width(plain) > 1)
-    return any(row[1] in known and row[0][1:].strip() not in known for row in rows)
-
-
-def _edges_commented_out(rows: Sequence[Row], plain: Sequence[Row]) -> bool:
-    """Whether "#ann,bob" is an edge that was taken out, rather than one of the vertex "#ann"."""
-    known = {cell for row in plain for cell in row[:2]}
-    marked = [row for row in rows[_leading_remarks(rows) :] if row[0][:1] in ("#", "%")]
-    return (
-        bool(marked)
-        and all(row[0][1:] in known for row in marked)
-        and not any(cell[:1] in ("#", "%") for cell in known)
-    )
 
 
 def _leading_remarks(rows: Sequence[Row]) -> int:
@@ -141,20 +132,18 @@ def _leading_remarks(rows: Sequence[Row]) -> int:
 def _starts_with_size(reading: Reading[EdgeInput], sample: list[Placed]) -> bool:
     """Whether the first row counts the vertices and the edges: "n m", or "n n m"."""
     rows = [row.cells for row in sample]
-    if len(rows) < 4 or not all(cell.isdecimal() and len(cell) < 19 for cell in rows[0]):
-        return False
-    sizes = [int(cell) for cell in rows[0]]
-    if len(sizes) != 2 and (len(sizes) != 3 or sizes[0] != sizes[1]):
-        return False
     ids = [cell for row in rows[1:] for cell in row[:2]]
-    if not all(cell.isdecimal() and len(cell) < 19 and int(cell) <= sizes[0] for cell in ids):
+    if len(rows) < 4 or not all(cell.isdecimal() and len(cell) < 19 for cell in rows[0] + ids):
         return False
-    if len(sizes) == 3 and usual_width(rows) == 2:
+    *counts, edges = map(int, rows[0])
+    if len(set(counts)) != 1 or len(counts) > 2 or max(map(int, ids)) > counts[0]:
+        return False
+    if len(counts) == 2 and usual_width(rows) == 2:
         return True
     # Both are ids of other edges? Then it is likelier an edge that happens to fit.
-    if sizes[-1] < len(rows) - 1 or (len(sizes) == 2 and rows[0][1] in ids):
+    if edges < len(rows) - 1 or (len(counts) == 1 and rows[0][1] in ids):
         return False
-    return reading.count_rows() - 1 == sizes[-1]
+    return reading.count_rows() - 1 == edges
 
 
 def _commented_names(
@@ -165,23 +154,13 @@ def _commented_names(
     if not sample or sample[0].first == head.first or reading.options.header is False:
         return None
     line = head.lines[sample[0].first - head.first - 1].strip()
-    for spelling in (line.lstrip("#% \t"), line):
-        names = dialect.split(spelling) or []
+    spellings = Head([line.lstrip("#% \t"), line], 1, True)
+    for names, *_ in sample_rows(spellings, replace(dialect, comment="", tail="")):
         numbered = names[:1] == ["#"] and dialect.separator != " " and len(names) > 2
         if len(names) == usual_width(rows) and (numbered or cues.names_columns(names, rows)):
+            del reading.ledger.pins["header"]  # --no-header would hide these names
             return names
     return None
-
-
-def _holds_lists(rows: Sequence[Row]) -> bool:
-    """Whether cells such as "[2, 3]" or "b;c" would each be taken for one vertex."""
-    firsts = set(column_of(rows, 0))
-    lists = (
-        re.findall(r"[^\s,;|\[\]{}']+", cell) for cell in column_of(rows, 1) if cell not in firsts
-    )
-    return sum(len(items) > 1 and firsts.issuperset(items) for items in lists) > max(
-        len(rows) / 5, 1
-    )
 
 
 def _widths(rows: Sequence[Row], width: int, *, named: bool) -> tuple[int, int]:

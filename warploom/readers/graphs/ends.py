@@ -11,7 +11,7 @@ from warploom.readers.ledger import Ledger
 from warploom.readers.streams.lines import lengths, matches, trimmed, whole_numbers
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.cells import as_text, decoded
-from warploom.readers.tables.dialects import FAILED_FORMULA
+from warploom.readers.tables.splitting import FAILED_FORMULA
 from warploom.readers.tables.table import Rows
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
@@ -39,7 +39,7 @@ class Ends(NamedTuple):
 
 def checked_ends(rows: Rows, ledger: Ledger) -> Ends:
     """Two columns of any type as ids, less the rows in which an id is missing or was mangled."""
-    src, dst = map(_as_ids, rows.columns)
+    src, dst = map(as_ids, rows.columns)
     bad = np.zeros(len(src), bool)
     for ids, column in zip((src, dst), rows.columns, strict=True):
         for mask, problem, hint in _faults(ids, column):
@@ -52,7 +52,7 @@ def checked_ends(rows: Rows, ledger: Ledger) -> Ends:
     return Ends(src, dst)
 
 
-def _as_ids(column: pa.Array) -> pa.Array:
+def as_ids(column: pa.Array) -> pa.Array:
     column = decoded(column)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         try:

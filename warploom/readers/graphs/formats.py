@@ -9,16 +9,13 @@ import pyarrow as pa
 from warploom.params.inputs import EdgeFormat, EdgeInput
 from warploom.readers.files import File
 from warploom.readers.graphs.adjacency import looks_like_adjacency, read_adjacency
-from warploom.readers.graphs.columns import EdgeCues, edge_columns
+from warploom.readers.graphs.cells import TableEdges
+from warploom.readers.graphs.columns import EdgeCues, named_pair
 from warploom.readers.graphs.dimacs import looks_like_dimacs, read_dimacs
 from warploom.readers.graphs.edge_lists import open_edge_list
-from warploom.readers.graphs.ends import Ends, checked_ends
-from warploom.readers.graphs.matrices import (
-    TWO_SIDED,
-    is_square,
-    read_matrix_market,
-    read_square,
-)
+from warploom.readers.graphs.ends import Ends
+from warploom.readers.graphs.markup import read_gml, read_xml
+from warploom.readers.graphs.matrices import TWO_SIDED, is_square, read_matrix_market, read_square
 from warploom.readers.graphs.metis import looks_like_metis, read_metis
 from warploom.readers.graphs.pajek import looks_like_pajek, read_pajek
 from warploom.readers.ledger import Ledger
@@ -26,15 +23,21 @@ from warploom.readers.streams.archives import Container
 from warploom.readers.streams.lines import whole_numbers
 from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables import coordinates
+from warploom.readers.tables.bibliographies import STARTS, bibliography_format, open_bibliography
 from warploom.readers.tables.cells import spelled
-from warploom.readers.tables.columnar import ArrowTable, ParquetTable
+from warploom.readers.tables.columnar import ParquetTable
 from warploom.readers.tables.json_records import JsonTable, looks_like_json
-from warploom.readers.tables.sheets import SheetTable
+from warploom.readers.tables.opening import open_binary, with_partitions
+from warploom.readers.tables.records import dig
 from warploom.readers.tables.table import SAMPLE_ROWS, Table
 from warploom.values.arrow import from_numpy
 
+_MARKUP: dict[EdgeFormat, str] = {
+    "gml": r'(Creator\s+".*\s+)?(Version\s+\S+\s+)?graph\s*\[',
+    "graphml": r"(?s)(<.*)?<(\w+:)?graphml[\s>]",
+    "gexf": r"(?s)(<.*)?<(\w+:)?gexf[\s>]",
+}
 _OTHER_FORMATS = {
-    r'(Creator\s+".*\s+)?(Version\s+\S+\s+)?graph\s*\[': "GML",
     r"(strict\s+)?(di)?graph\b[^\n{]*\s*\{(?!['}].*\n(?!\s*$))": "Graphviz DOT",
     r"nodedef>": "GDF",
     r"(?i:dl)[\s,]+(?i:n)\s*=": "UCINET DL",
@@ -42,7 +45,7 @@ _OTHER_FORMATS = {
     r"LEDA\.GRAPH": "LEDA",
     r">>(graph|sparse)6<<": "graph6",
 }
-_NODE_KEYS = ("id", "data.id", "key", "name", "label", "text")  # the last is a bare value's
+_NODE_KEYS = [("id",), ("data", "id"), ("key",), ("name",), ("label",), ()]
 _DECLARED = re.compile(r"# Nodes: \d+ Edges: (\d{1,18})\s*$|% (\d{1,18}) \d+ \d+\s*$")
 
 
@@ -51,49 +54,63 @@ def read_edge_file(
 ) -> Iterator[Ends]:
     """A file's edges. With `at_once`, a batch may be as large as the file."""
     ledger.format = container
-    if container == "text":
-        reading = Reading(file, options, ledger)
-        reading.refuse_non_data()
-        format = ledger.format = options.format or _format_of(reading)
-        if format not in ("table", "matrix"):
-            ledger.note(f"read as {format}.")
-        return _READERS[format](reading)
-    if container == "xlsx":
-        return table_edges(SheetTable(file, EdgeCues(options), options, ledger), options, ledger)
-    ledger.unit = "row"
-    table = ParquetTable(file) if container == "parquet" else ArrowTable.open(file)
-    return table_edges(table, options, ledger, at_once=at_once)
+    if container != "text":
+        table = open_binary(file, container, EdgeCues(options), options, ledger)
+        if not file.is_doubtful or _names_ends(table.names, ledger):
+            yield from table_edges(with_partitions(table, file), options, ledger, at_once=at_once)
+        return
+    reading = Reading(file, options, ledger)
+    if file.is_doubtful and not _names_ends(re.split("[,;|\t]", reading.head.lines[0]), ledger):
+        return
+    if reading.is_empty_part():
+        return
+    reading.refuse_non_data()
+    format = ledger.format = options.format or _format_of(reading)
+    if format not in ("table", "matrix"):
+        ledger.note(f"read as {format}.")
+    if format in STARTS:
+        yield from table_edges(open_bibliography(reading, format), options, ledger)
+    else:
+        yield from _READERS[format](reading)
 
 
 def table_edges(
     table: Table, options: EdgeInput, ledger: Ledger, *, at_once: bool = False
 ) -> Iterator[Ends]:
-    named = options.format or options.source_column or options.target_column
+    named = options.format or options.source_column or options.target_column or options.lists
     if options.format == "matrix" or (not named and is_square(table)):
         ledger.format = "matrix"
         yield from read_square(table, ledger)
         return
-    columns = edge_columns(table, options, ledger)
-    if at_once and isinstance(table, ParquetTable) and (arrays := table.integers(columns)):
-        yield Ends(*map(from_numpy, arrays))
-        return
-    for rows in table.rows(columns):
-        if any(pa.types.is_nested(column.type) for column in rows.columns):
-            hint = "Give an edge a row, or choose others with --source-column and --target-column."
-            raise ledger.error("a column of ids holds lists or records", hint)
-        yield checked_ends(rows, ledger)
+    edges = TableEdges(table, options, ledger)
+    whole = at_once and not options.lists and isinstance(table, ParquetTable) and table
+    if whole and (arrays := whole.integers(edges.columns)):
+        yield from edges.checked(Ends(*map(from_numpy, arrays)))
+    else:
+        yield from (ends for rows in table.rows(edges.columns) for ends in edges.ends(rows))
+    edges.finish()
+
+
+def _names_ends(names: list[str], ledger: Ledger) -> bool:
+    if not (found := bool(named_pair(names))):
+        ledger.note("left out, as its name says that it is about vertices and it names no ends.")
+    return found
 
 
 def _format_of(reading: Reading[EdgeInput]) -> EdgeFormat:
     head, suffix, options = reading.head, reading.file.suffix, reading.options
-    start = "\n".join(line[:200] for _, line in islice(head.content(), 5)) + "\n"
+    start = "\n".join(line[:500] for _, line in islice(head.content(), 20)) + "\n"
     others = (name for pattern, name in _OTHER_FORMATS.items() if re.match(pattern, start))
-    if other := "TGF" if suffix == ".tgf" else next(others, None):
-        hint = "Save it as an edge list or CSV, or load it in NetworkX and pass the graph."
+    if other := "TGF" if suffix == ".tgf" else "LGL" if _is_lgl(reading) else next(others, None):
+        hint = "Save it as an edge list, or if it is one, give --edge-format table."
         raise reading.ledger.error(f"the {other} format is not read", hint)
+    if markup := next((name for name, mark in _MARKUP.items() if re.match(mark, start)), None):
+        return markup
     if looks_like_json(head):
         return "json"
-    if options.source_column or options.target_column:
+    if bibliography := bibliography_format(head):
+        return bibliography
+    if options.source_column or options.target_column or options.lists:
         return "table"
     # Some publishers strip the size line and keep the banner, or the name alone.
     banner = coordinates.banner(head)
@@ -108,6 +125,16 @@ def _format_of(reading: Reading[EdgeInput]) -> EdgeFormat:
     if looks_like_metis(head, suffix):
         return "metis"
     return "adjacency-list" if looks_like_adjacency(head, suffix) else "table"
+
+
+def _is_lgl(reading: Reading[EdgeInput]) -> bool:
+    """There "# a" starts a vertex, and each line below it is a neighbour and perhaps a weight."""
+    text = "\n".join(reading.head.lines[:SAMPLE_ROWS])
+    heads = (
+        set(re.findall(r"(?m)^# (\S+)\n[^#\s]+(?: [\d.]+)?$", text)) if text[0] == "#" else set()
+    )
+    listed = heads.intersection(re.findall(r"(?m)^[^#\s]+", text)) if len(heads) > 2 else ()
+    return bool(listed) or (bool(heads) and reading.file.suffix == ".lgl")
 
 
 def _has_plausible_size(head: Head) -> bool:
@@ -131,13 +158,19 @@ def _read_edge_list(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     two_sided = bool(re.match(r"%\s*bip\b", top[0]))  # KONECT numbers each side from 1
     if two_sided:
         ledger.warn(TWO_SIDED)
-    found = 0
-    for ends in table_edges(open_edge_list(reading), reading.options, ledger):
+    found, options = 0, reading.options
+    table = with_partitions(open_edge_list(reading), reading.file)
+    if two_sided and not options.source_column:
+        options = options.model_copy(update={"source_column": "1", "target_column": "2"})
+    for ends in table_edges(table, options, ledger):
         found += len(ends.src)
         yield _second_side_negated(ends, ledger) if two_sided else ends
-    declared = next((int(m[1] or m[2]) for m in map(_DECLARED.match, top) if m), 0)
-    if found + ledger.skipped["bad"] < declared:
-        ledger.warn(f"its header counts {declared:,} edges and it holds {found:,}: is it cut off?")
+    for line, declared in enumerate(map(_DECLARED.match, top), reading.head.first):
+        count = int(declared[1] or declared[2]) if declared else 0
+        if found + ledger.skipped["bad"] < count != 2 * found:  # some count both directions
+            problem = f"the file is cut off: it declares {count:,} edges, and holds {found:,}"
+            hint = f"Download it again, or if a part is meant, give --skip-lines {line}."
+            raise ledger.error(problem, hint, line)
 
 
 def _second_side_negated(ends: Ends, ledger: Ledger) -> Ends:
@@ -151,12 +184,14 @@ def _second_side_negated(ends: Ends, ledger: Ledger) -> Ends:
 def _read_json(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     table = JsonTable(reading)
     if not table.nodes:
-        yield from table_edges(table, reading.options, reading.ledger)
+        yield from table_edges(
+            with_partitions(table, reading.file), reading.options, reading.ledger
+        )
         return
     ends = list(table_edges(table, reading.options, reading.ledger)) if table.names else []
     used = {str(end) for batch in ends for column in batch for end in column.to_pylist()}
-    namings = [[spelled(node.get(key)) for node in table.nodes] for key in _NODE_KEYS]
-    namings.append([str(at) for at in range(len(table.nodes))])  # as in D3, their positions
+    namings = [[spelled(dig(node, keys)) for node in table.nodes] for keys in _NODE_KEYS]
+    namings.insert(-1, [str(at) for at in range(len(table.nodes))])  # as in D3, their positions
     ids = max(filter(any, namings), key=lambda ids: len(used.intersection(ids)))
     yield from ends
     yield Ends.vertices(pa.array([name for name in ids if name], pa.string()))
@@ -166,6 +201,9 @@ _READERS: dict[EdgeFormat, Callable[[Reading[EdgeInput]], Iterator[Ends]]] = {
     "table": _read_edge_list,
     "matrix": _read_edge_list,
     "json": _read_json,
+    "graphml": read_xml,
+    "gexf": read_xml,
+    "gml": read_gml,
     "matrix-market": read_matrix_market,
     "metis": read_metis,
     "dimacs": read_dimacs,

@@ -70,22 +70,23 @@ def _read_dense(reading: Reading[EdgeInput], words: list[str]) -> Iterator[Ends]
     tops = np.arange(n) + below - 1 if below else np.zeros(n, np.int64)
     starts = np.concatenate([[0], np.cumsum(n - tops)])
     reading.count_header(line)
-    seen = 0
+    seen, parts = 0, 1 + ("complex" in words)
     for lines in reading.lines(after=line):
         records = lines.filled(ledger).uncommented(ledger).split()
         cells, rows = records.tails(0)
         at = np.flatnonzero(nonzero(cells, records.numbers[rows], ledger)) + seen
-        if (seen := seen + len(cells)) > starts[-1]:
+        at = np.unique(at // parts)
+        if (seen := seen + len(cells)) > starts[-1] * parts:
             break
         column = np.searchsorted(starts, at, "right") - 1
         yield Ends(vertices.use(at - starts[column] + tops[column] + 1), vertices.use(column + 1))
-    reading.check_count(seen, int(starts[-1]), "values")
+    reading.check_count(seen, int(starts[-1]) * parts, "values")
     yield from vertices.isolated()
 
 
 def is_square(table: Table) -> bool:
     """Whether a table is an adjacency matrix, whose cells would pass for an edge list's ids."""
-    if len(table.names) < 3 or len(rows := table.sample()) > len(table.names):
+    if len(table.names) < 3 or table.partitions or len(rows := table.sample()) > len(table.names):
         return False
     labelled = _has_row_labels(table, rows)
     values = [row[labelled:] for row in rows]

@@ -80,5 +80,5 @@ def _header(head: Head) -> _Header | None:
     if not (found := _HEADER.fullmatch(text)):
         return None
     sized, weighted, edge_weights = (flag == "1" for flag in (found[3] or "").zfill(3))
-    before = sized + weighted * int(found[4] or 1)
+    before = sized + weighted * (int(found[4] or 1) or 1)
     return _Header(int(found[1]), int(found[2]), before, 1 + edge_weights, line)

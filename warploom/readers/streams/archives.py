@@ -1,8 +1,10 @@
 """Tells what a file is from its first bytes, and unpacks the ones that hold other files."""
 
 import lzma
+import posixpath
 import re
-import shutil
+import tarfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,14 +15,11 @@ from typing import IO, Literal
 from warploom.errors import InputError
 from warploom.readers import limits
 from warploom.readers.files import File, Kind, arrange_folder, is_hidden
-from warploom.readers.streams.compression import (
-    check_expansion,
-    codec_of,
-    damaged,
-    open_content,
-)
+from warploom.readers.ledger import Ledger
+from warploom.readers.streams.compression import check_expansion, damaged, open_content
 
 Container = Literal["text", "parquet", "arrow", "xlsx", "zip", "tar"]
+Members = Iterator[tuple[str, IO[bytes] | str]]  # each with its bytes, or the name that it links to
 
 _MAGIC: dict[Container, bytes] = {
     "parquet": rb"PAR1[\x00-\x1f]",
@@ -28,98 +27,108 @@ _MAGIC: dict[Container, bytes] = {
     "zip": rb"PK(\x03\x04|\x05\x06|\x07\x08)",
     "tar": rb"(?s:.){257}ustar(\x0000|  \x00)",
 }
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
 
 
-def unpacked(file: File, kind: Kind, depth: int = 0) -> Iterator[tuple[File, Container]]:
+def unpacked(
+    file: File, kind: Kind, ledger: Ledger, depth: int = 0
+) -> Iterator[tuple[File, Container]]:
     """The files to parse: this one, or an archive's. Each lasts until the next is asked for."""
     with open_content(file) as stream:
-        start = stream.read(512)
-    container: Container = next(
-        (name for name, magic in _MAGIC.items() if re.match(magic, start)), "text"
-    )
-    if container == "text":
-        yield file, container
+        start, packed = stream.read(512), not stream.seekable()
+    found: Container = next((name for name, m in _MAGIC.items() if re.match(m, start)), "text")
+    if found == "text":
+        yield file, found
         return
     with TemporaryDirectory(prefix="warploom-") as folder:
-        packed_bytes = file.path.stat().st_size
-        file = _decompressed(file, Path(folder, "whole"))
-        if container == "zip" and _is_workbook(file):
-            container = "xlsx"
-        if container not in ("zip", "tar"):
-            yield file, container
+        shelf = _Shelf(file, Path(folder), ledger)
+        if packed and found != "tar":  # the others are read by seeking
+            with open_content(file) as stream:
+                file = replace(file, path=shelf.put(stream))
+        if found in ("parquet", "arrow") or (members := _extract(file, found, shelf)) is None:
+            yield file, "xlsx" if found == "zip" else found
             return
         if depth == limits.NESTED_PACKING:
-            raise InputError(
-                f"{file.name}: archives are nested past the limit of {depth}.", "Unpack it first."
-            )
-        members = _extract(file, container, Path(folder))
-        # What is compressed again inside counts against the archive's own size.
-        check_expansion(file.name, sum(map(_content_bytes, members)), packed_bytes)
-        for member in _arranged(file, members, kind):
-            yield from unpacked(member, kind, depth + 1)
+            problem = f"archives are nested past the limit of {depth}"
+            raise InputError(f"{file.name}: {problem}.", "Unpack it first.")
+        if len(members) > 1:  # one file in an archive is just a compressed file
+            members = arrange_folder(file.name, members, kind)
+        if not members:
+            raise InputError(f"{file.name}: the archive is empty of {kind}.", "Check it.")
+        for member in members:
+            member = replace(member, vocabulary=member.vocabulary or file.vocabulary)
+            yield from unpacked(member, kind, ledger, depth + 1)
 
 
-def _decompressed(file: File, copy: Path) -> File:
-    """These containers are read by seeking, which a compressed stream cannot do."""
-    with file.path.open("rb") as raw:
-        if codec_of(raw.read(16)) is None:
-            return file
-    with open_content(file) as stream, copy.open("wb") as out:
-        shutil.copyfileobj(stream, out)
-    return replace(file, path=copy)
+class _Shelf:
+    """Copies of what comes out of one file, which together stay within its limit."""
+
+    def __init__(self, file: File, folder: Path, ledger: Ledger) -> None:
+        self._file, self._folder, self.ledger = file, folder, ledger
+        self._count = self._bytes = 0
+
+    def put(self, stream: IO[bytes]) -> Path:
+        self._count += 1
+        path = self._folder / str(self._count)  # never its own name, which could lead anywhere
+        with path.open("wb") as out:
+            self._drain(stream, out)
+        with open_content(replace(self._file, path=path)) as content:
+            if not content.seekable():  # what is compressed again counts too
+                self._drain(content, None)
+        return path
+
+    def _drain(self, stream: IO[bytes], out: IO[bytes] | None) -> None:
+        while not self.ledger.cut and (data := stream.read(1 << 20)):
+            self._bytes += out.write(data) if out else len(data)
+            check_expansion(self._file.name, self._bytes, self._file.path.stat().st_size)
+            self.ledger.cut = self._bytes + (self._count << 16) > 16 * self.ledger.most_bytes
 
 
-def _is_workbook(file: File) -> bool:
-    import zipfile
-
+def _extract(file: File, container: Container, shelf: _Shelf) -> list[File] | None:
+    """The archive's files; None if it is a workbook."""
+    paths: dict[str, Path | str] = {}
     try:
-        with zipfile.ZipFile(file.path) as archive:
-            entries = archive.infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
-        raise damaged(file.name, "zip archive", error) from None
-    check_expansion(file.name, sum(entry.file_size for entry in entries), file.path.stat().st_size)
-    names = {entry.filename for entry in entries}
-    if "xl/workbook.xml" not in names and names & {"[Content_Types].xml", "mimetype"}:
-        raise InputError(
-            f"{file.name} is an office file of a kind that is not read.",
-            hint="Save it as xlsx, CSV or plain text.",
-        )
-    return "xl/workbook.xml" in names
-
-
-def _extract(file: File, container: Container, folder: Path) -> list[File]:
-    import tarfile
-    import zipfile
-
-    members: list[File] = []
-    try:
-        for name, stream in _zip_members(file) if container == "zip" else _tar_members(file):
-            if len(members) == limits.ARCHIVE_FILES:
-                raise InputError(
-                    f"{file.name} holds more files than the limit, {len(members):,}.", "Unpack it."
-                )
-            name = name.removeprefix("./").encode(errors="backslashreplace").decode()
-            path = folder / str(len(members))  # never its own name, which could lead anywhere
-            with path.open("wb") as out:
-                shutil.copyfileobj(stream, out)
-            members.append(File(f"{file.name}/{name}", f"{file.label}/{name}", path))
+        if container == "zip" and _is_workbook(file):
+            return None
+        for name, content in _zip_members(file) if container == "zip" else _tar_members(file):
+            if len(paths) == limits.ARCHIVE_FILES:
+                problem = f"holds more files than the limit, {len(paths):,}"
+                raise InputError(f"{file.name} {problem}.", "Unpack it.")
+            name = posixpath.normpath(name)
+            paths[name] = content if isinstance(content, str) else shelf.put(content)
+            if shelf.ledger.cut:
+                break
     except InputError:
         raise
     except (NotImplementedError, RuntimeError) as error:  # encrypted, or packed in a rare way
         raise InputError(f"{file.name} cannot be unpacked: {error}.", "Unpack it first.") from None
-    except (
-        *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
-        *(EOFError, ValueError, OSError),
-    ) as error:
+    except (*_DAMAGE, ValueError) as error:
         if isinstance(error, OSError) and error.errno == 28:  # the disk is full
             raise
         raise damaged(file.name, f"{container} archive", error) from None
-    return sorted(members, key=lambda member: member.name)
+    members: dict[Path, File] = {}  # as in a folder, a file with two names is read once
+    for name in sorted(name for name in paths if not is_hidden(name)):
+        path: Path | str | None = name
+        for _ in range(8):
+            path = paths.get(posixpath.normpath(path)) if isinstance(path, str) else path
+        name = name.encode(errors="backslashreplace").decode()
+        if not isinstance(path, Path):
+            raise InputError(f"{file.name}/{name} is a link to no file in it.", "Unpack it first.")
+        members.setdefault(path, File(f"{file.name}/{name}", f"{file.label}/{name}", path))
+    return list(members.values())
 
 
-def _zip_members(file: File) -> Iterator[tuple[str, IO[bytes]]]:
-    import zipfile
+def _is_workbook(file: File) -> bool:
+    with zipfile.ZipFile(file.path) as archive:
+        sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+    check_expansion(file.name, sum(sizes.values()), file.path.stat().st_size)
+    if "xl/workbook.xml" not in sizes and sizes.keys() & {"[Content_Types].xml", "mimetype"}:
+        hint = "Save it as xlsx, CSV or plain text."
+        raise InputError(f"{file.name} is an office file of a kind that is not read.", hint)
+    return "xl/workbook.xml" in sizes
 
+
+def _zip_members(file: File) -> Members:
     with zipfile.ZipFile(file.path) as archive:
         for entry in archive.infolist():
             if not entry.filename.endswith("/") and not is_hidden(entry.filename):
@@ -127,31 +136,15 @@ def _zip_members(file: File) -> Iterator[tuple[str, IO[bytes]]]:
                     yield entry.filename, stream
 
 
-def _tar_members(file: File) -> Iterator[tuple[str, IO[bytes]]]:
-    import tarfile
-
-    with tarfile.open(file.path, "r:") as archive:
-        size, total = file.path.stat().st_size, 0
+def _tar_members(file: File) -> Members:
+    with open_content(file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for entry in archive:
-            total += entry.size  # a sparse file may claim any size
-            check_expansion(file.name, total, size)
-            if entry.isfile() and not is_hidden(entry.name):
+            if entry.isfile():
                 yield entry.name, archive.extractfile(entry)  # type: ignore[misc]
-        if archive.offset + tarfile.BLOCKSIZE > size:
+            elif entry.issym() or entry.islnk():
+                folder = posixpath.dirname(entry.name) if entry.issym() else ""
+                yield entry.name, posixpath.join(folder, entry.linkname)
+        if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise EOFError("it has no end marker")
-
-
-def _content_bytes(member: File) -> int:
-    with open_content(member) as stream:
-        if stream.seekable():
-            return member.path.stat().st_size
-        return sum(map(len, iter(lambda: stream.read(1 << 20), b"")))
-
-
-def _arranged(archive: File, members: list[File], kind: Kind) -> list[File]:
-    """One file in an archive is just a compressed file. Several are a folder."""
-    if len(members) > 1:
-        members = arrange_folder(archive.name, members, kind)
-    if not members:
-        raise InputError(f"{archive.name}: the archive is empty of {kind}.", "Check what it holds.")
-    return [replace(m, vocabulary=m.vocabulary or archive.vocabulary) for m in members]
+        while stream.read(1 << 20):  # a checksum comes last
+            pass

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -38,13 +38,17 @@ class Lines:
     numbers: HostArray
 
     @classmethod
-    def of(cls, block: Block, trim: str = BLANKS) -> Lines:
-        """The block's lines, without their line ends and the blanks around them."""
+    def of(cls, block: Block, trim: str = BLANKS, heads: HostArray | None = None) -> Lines:
+        """The block's lines, trimmed. Those that are not `heads` go on the line before."""
+        numbers = np.arange(block.first, block.first + block.lines)
         offsets = np.zeros(block.lines + 1, np.int32)
         offsets[1:] = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
+        if heads is not None:
+            offsets, numbers = offsets[np.append(heads, True)], numbers[heads]
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block.data)]
-        text = pa.Array.from_buffers(pa.string(), block.lines, buffers)
-        return cls(trimmed(text, trim), np.arange(block.first, block.first + block.lines))
+        return cls(
+            trimmed(pa.Array.from_buffers(pa.string(), len(numbers), buffers), trim), numbers
+        )
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -87,7 +91,7 @@ class Lines:
             fields = pc.split_pattern(self.text, separator, max_splits=times)
         offsets = to_numpy(fields.offsets)
         widths = np.diff(offsets) * (lengths(self.text) > 0)
-        return Records(fields.values, offsets[:-1], widths, self.numbers, separator)
+        return Records(fields.values, offsets[:-1], widths, self.numbers)
 
 
 @dataclass(frozen=True)
@@ -98,13 +102,24 @@ class Records:
     starts: HostArray
     widths: HostArray
     numbers: HostArray  # of the line on which each row starts
-    separator: str = " "
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[str]], numbers: Sequence[int], separator: str) -> Records:
-        widths = np.fromiter(map(len, rows), np.int64, len(rows))
-        cells = pa.array(list(chain.from_iterable(rows)), pa.string())
-        return cls(cells, widths.cumsum() - widths, widths, np.array(numbers, np.int64), separator)
+    def of(cls, rows: Mapping[int, Sequence[str]]) -> Records:
+        widths = np.fromiter(map(len, rows.values()), np.int64, len(rows))
+        cells = pa.array(list(chain.from_iterable(rows.values())), pa.string())
+        return cls(cells, widths.cumsum() - widths, widths, np.array(list(rows), np.int64))
+
+    @classmethod
+    def merged(cls, parts: Sequence[Records]) -> Records:
+        """The rows of all, in the order of their lines."""
+        if len(parts := [part for part in parts if len(part)] or parts[:1]) == 1:
+            return parts[0]
+        shifts = np.cumsum([0, *(len(part.cells) for part in parts)])
+        rows = np.hstack(
+            [[p.starts + n, p.widths, p.numbers] for p, n in zip(parts, shifts, strict=False)]
+        )
+        cells = pa.concat_arrays([part.cells for part in parts])
+        return cls(cells, *rows[:, np.argsort(rows[2], kind="stable")])
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -112,9 +127,11 @@ class Records:
     def where(self, keep: HostArray) -> Records:
         if keep.all():
             return self
-        return Records(
-            self.cells, self.starts[keep], self.widths[keep], self.numbers[keep], self.separator
-        )
+        return Records(self.cells, self.starts[keep], self.widths[keep], self.numbers[keep])
+
+    def without(self, drop: HostArray, reason: str, ledger: Ledger) -> Records:
+        ledger.skip(reason, int(drop.sum()))
+        return self.where(~drop)
 
     def column(self, index: int | HostArray) -> pa.Array:
         """One field of each row; null where the row is too short."""
@@ -132,13 +149,15 @@ class Records:
         return np.bincount(rows, minlength=len(self)) > 0
 
     def row(self, index: int) -> list[str]:
-        return self.cells.slice(self.starts[index], self.widths[index]).to_pylist()  # type: ignore[no-any-return]
+        cells = self.cells.slice(self.starts[index], min(self.widths[index], 1 << 20))
+        return [cell or "" for cell in cells.to_pylist()]
 
-    def refusing(self, bad: HostArray, ledger: Ledger, problem: str, hint: str = "") -> Records:
+    def refusing(
+        self, bad: HostArray, ledger: Ledger, problem: str, hint: str = "", separator: str = " "
+    ) -> Records:
         """The rows that are left when the ledger has heard of the bad ones."""
-        for index in np.flatnonzero(bad):
-            found = self.cells.slice(self.starts[index], min(self.widths[index], 1000)).to_pylist()
-            ledger.bad(self.numbers[index], problem, self.separator.join(found), hint)
+        for index in np.flatnonzero(bad).tolist():
+            ledger.bad(self.numbers[index], problem, separator.join(self.row(index)), hint)
         return self.where(~bad)
 
 

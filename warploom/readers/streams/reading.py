@@ -1,10 +1,10 @@
 """One text file being read: its first lines for telling its format, then all of it in blocks."""
 
+import math
 import re
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
@@ -28,7 +28,7 @@ _HEAD_BYTES = 1 << 20
 _LARGE_BYTES = 32 << 20
 _NOT_DATA = {
     r"(?i)(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|script)[\s>]": "a web page (HTML)",
-    r"<\?xml\s|<(graphml|gexf|Error)[\s>]": "an XML file or a web page",
+    r"(?!.*<(\w+:)?(graphml|gexf)[\s>])(<\?xml\s|<Error[\s>])": "an XML file or a web page",
     r"version https://git-lfs": "a Git LFS pointer",
     r"([45]\d\d:? [A-Z][A-Za-z ]{5,30}|Not Found|Access Denied|Forbidden|Unauthorized)\s*\Z"
     r'|\{\s*"errors?"\s*:(?!.*\}\s*\n\{).{0,1000}\Z': "a web server's error page",
@@ -63,14 +63,15 @@ class Reading(Generic[Options]):
         return self.first_lines(_HEAD_BYTES)
 
     def first_lines(self, size: int) -> Head:
-        data, skipped = b"", self.options.skip_lines or 0
-        with closing(self.unaccounted()) as blocks:
-            for block in blocks:
-                if len(data := data + block.data) > size:
-                    break
-        complete = len(data) <= size
+        skipped = self.options.skip_lines or 0
+        blocks = self._blocks(skipped, most=size + 1024 * skipped, longest=limits.JSON_BYTES)
+        data = b"".join(block.data for block in blocks)
         lines = data[:size].decode(errors="ignore").split("\n")
-        return Head(lines[:-1] or lines, skipped + 1, complete)
+        return Head(lines[:-1] or lines, skipped + 1, len(data) <= size)
+
+    def is_empty_part(self) -> bool:
+        """Spark and Hive write a file for each partition, though it may have no rows."""
+        return self.file.is_part and self.head.complete and not any(self.head.content(""))
 
     def refuse_non_data(self, *, may_be_empty: bool = False) -> None:
         """Refuse what a failed download or export leaves in place of the data."""
@@ -129,17 +130,23 @@ class Reading(Generic[Options]):
 
     def count_rows(self) -> int:
         """How many lines of the whole file are neither blank nor comments."""
-        unheard = Ledger(self.file.name, self.options)
-        blocks = self.unaccounted()
+        unheard, blocks = self.ledger.unheard(), self.unaccounted()
         return sum(len(Lines.of(b).filled(unheard).uncommented(unheard)) for b in blocks)
 
-    def unaccounted(self) -> Generator[Block, None, None]:
+    def unaccounted(self, longest: int = 0) -> Iterator[Block]:
         """The blocks, for a look that is not the reading itself."""
-        return self._blocks(self.options.skip_lines or 0)
+        return self._blocks(self.options.skip_lines or 0, longest=longest)
 
-    def _blocks(self, after: int, prose: bool = False) -> Generator[Block, None, None]:
+    def _blocks(
+        self, after: int, prose: bool = False, longest: int = 0, most: float = math.inf
+    ) -> Iterator[Block]:
+        ledger, encoding = self.ledger, self.options.encoding
+        longest, ledger.cut = longest or limits.LINE_BYTES, False
+        glance = ledger.most_bytes if most == math.inf else math.inf
         with open_content(self.file) as stream:
-            for block in read_blocks(stream, self.ledger, self.options.encoding, prose=prose):
+            for block in read_blocks(stream, ledger, encoding, prose, longest, min(most, glance)):
+                if glance < math.inf and block.first > 1 and not block.ended and stream.peek():
+                    break  # in the middle of a line
                 above = after + 1 - block.first
                 if above <= 0:
                     yield block
@@ -147,19 +154,20 @@ class Reading(Generic[Options]):
                     ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n"))
                     rest = block.data[ends[above - 1] + 1 :]
                     yield Block(rest, after + 1, block.lines - above, block.ended)
+            ledger.cut = glance < math.inf and bool(stream.peek())
 
 
 def ahead(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0
 ) -> Iterator[tuple[Item, Result]]:
     """Each item with its result, in order, while threads work on the next few."""
-    threads = threads or min(cores(), 8)
+    threads, first = threads or min(cores(), 8), True
     waiting: deque[tuple[Item, Future[Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:
             waiting.append((item, pool.submit(work, item)))
-            if len(waiting) > threads:
-                item, result = waiting.popleft()
+            if len(waiting) > threads or first:  # a glance takes no more than the first
+                item, result, first = *waiting.popleft(), False
                 yield item, result.result()
         for item, result in waiting:
             yield item, result.result()

@@ -1,12 +1,25 @@
 """Spells typed values as the text that a CSV file of the same table would hold."""
 
 import json
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, time
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from warploom.readers.streams.lines import matches
+from warploom.values.arrays import HostArray
+from warploom.values.arrow import from_numpy, to_numpy
+
+MISSING = r"^(|\\N|NA|<NA>|N/A|NULL|[Nn]ull|None|NaN|nan|NaT)$"  # among numbers or dates
+_SPELLINGS = [
+    (r"0|-?[1-9]\d*", pa.int64()),
+    (r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d+)?", pa.float64()),
+    (r"(?i)true|false", pa.bool_()),
+    *((r"\d{4}-.*", kind) for kind in (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))),
+]
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -36,9 +49,9 @@ def spelled(value: object) -> str | None:
     if value is None or value != value:
         return None
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return value
     if isinstance(value, bool | list | dict):
-        return spelled(json.dumps(value, ensure_ascii=False, default=str))
+        return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     if isinstance(value, float) and value.is_integer():
@@ -46,3 +59,33 @@ def spelled(value: object) -> str | None:
     if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:
         return value.date().isoformat()
     return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def is_list(column: pa.Array) -> bool:
+    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def unlisted(column: pa.Array) -> tuple[pa.Array, HostArray]:
+    """The items of a column of lists, or the cells of any other, and the row of each."""
+    if not is_list(column):
+        return column, np.arange(len(column))
+    sizes = pc.list_value_length(column)
+    rows = np.repeat(np.arange(len(column)), to_numpy(sizes) * to_numpy(sizes.is_valid()))
+    items, inner = unlisted(decoded(column.flatten()))
+    return items, rows[inner]
+
+
+def blanked(column: pa.Array, missing: HostArray) -> pa.Array:
+    """With null for the missing cells."""
+    return column.take(from_numpy(np.arange(len(column)), ~missing)) if missing.any() else column
+
+
+def true_type(columns: Sequence[pa.Array]) -> pa.DataType:
+    """The type that every filled cell spells. 007 stays text, and so does a number too long."""
+    cells = pa.chunked_array(columns, pa.large_string()).unique().drop_null()
+    cells = cells.filter(from_numpy(~matches(cells, MISSING)))
+    for pattern, kind in _SPELLINGS if len(cells) else ():
+        if matches(cells, f"^({pattern})$").all():
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(kind).type
+    return pa.large_string()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +16,8 @@ from warploom.host import cores
 from warploom.readers.files import File
 from warploom.readers.streams.compression import check_expansion, damaged
 from warploom.readers.streams.lines import lengths
-from warploom.readers.tables.cells import as_text
-from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows
+from warploom.readers.tables.cells import as_text, is_list
+from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Row, Rows, Table
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import to_numpy
 
@@ -27,7 +27,7 @@ _BATCH_BYTES = 64 << 20
 
 
 @dataclass
-class ArrowTable:
+class ArrowTable(Table):
     """Batches that are in memory, or come from an Arrow file."""
 
     names: list[str]
@@ -59,13 +59,16 @@ class ArrowTable:
         return cls(next(batches()).schema.names, batches)
 
     def sample(self) -> list[Row]:
-        return _sample(self, self.rows(range(len(self.names))))
+        return _sample(self.rows(range(len(self.names))))
+
+    def spells(self, at: int) -> bool:
+        return False
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         return _numbered([batch.column(at) for at in columns] for batch in self.batches())
 
 
-class ParquetTable:
+class ParquetTable(Table):
     def __init__(self, file: File, *, trusted: bool = False) -> None:
         self._file = file
         with _undamaged(file.name, "Parquet file"), self._open() as parquet:
@@ -79,7 +82,10 @@ class ParquetTable:
             check_expansion(file.name, sum(group.total_byte_size for group in self._groups), size)
 
     def sample(self) -> list[Row]:
-        return _sample(self, self._rows(range(len(self.names)), 256))
+        return _sample(self._rows(range(len(self.names)), SAMPLE_ROWS))
+
+    def spells(self, at: int) -> bool:
+        return False
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         fixed = all(pa.types.is_primitive(self.schema.types[at]) for at in columns)
@@ -207,14 +213,14 @@ def _numbered(batches: Iterable[list[pa.Array]]) -> Iterator[Rows]:
             first += size
 
 
-def _sample(table: ArrowTable | ParquetTable, batches: Iterator[Rows]) -> list[Row]:
-    sample: list[Row] = []
-    for columns, _ in batches:
-        texts = [as_text(column[: SAMPLE_ROWS - len(sample)]).to_pylist() for column in columns]
-        sample += ([(cell or "")[:2000] for cell in row] for row in zip(*texts, strict=True))
-        if len(sample) >= SAMPLE_ROWS // 4:
-            break
-    return sample
+def _sample(batches: Iterator[Rows]) -> list[Row]:
+    def cells(column: pa.Array) -> list[str]:
+        if is_list(column):
+            return [ITEM + ITEM.join(map(str, items or ())) for items in column.to_pylist()]
+        return [(cell or "")[:2000] for cell in as_text(column).to_pylist()]
+
+    rows = (zip(*(cells(c[:SAMPLE_ROWS]) for c in columns), strict=True) for columns, _ in batches)
+    return list(map(list, islice(chain.from_iterable(rows), SAMPLE_ROWS)))
 
 
 @contextmanager

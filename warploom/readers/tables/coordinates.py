@@ -8,9 +8,9 @@ from typing import NamedTuple
 from warploom.params.inputs import FileInput
 from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.delimited import DelimitedTable
-from warploom.readers.tables.dialects import COMMENT, Dialect
 from warploom.readers.tables.headers import Layout, usual_width
 from warploom.readers.tables.sniffing import sample_rows
+from warploom.readers.tables.splitting import COMMENT, Dialect
 from warploom.readers.tables.table import Rows
 
 _BANNER = re.compile(r".{0,8}?matrix[ _-]?market\s*(matrix\b.*|coordinate\b.*|$)", re.IGNORECASE)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from warploom.errors import ContentError
 from warploom.params.inputs import FileInput
 from warploom.readers.ledger import Ledger, shown
 from warploom.readers.tables.table import (
@@ -14,6 +15,7 @@ from warploom.readers.tables.table import (
     has_digit,
     is_number,
     is_numeric,
+    plain_name,
 )
 
 TITLE_ROWS = 40
@@ -73,11 +75,7 @@ def find_layout(sample: Sequence[Placed], cues: Cues, options: FileInput, ledger
         at = 0 if options.skip_lines is not None else _title_rows(sample, cues)
         verdict = "header" if options.header else cues.judge(rows[at], rows[at + 1 :])
         if verdict == "unclear":
-            raise ledger.error(
-                f"it is unclear whether {shown(', '.join(rows[at]))} is a header or data",
-                "Say which with --header or --no-header.",
-                sample[at].first,
-            )
+            raise unclear_header(sample[at:], ledger)
         if verdict == "data":
             # With no header to mark the start, only what is set apart or in words is a title.
             apart = at and sample[at].first > sample[at - 1].last + 1
@@ -88,10 +86,18 @@ def find_layout(sample: Sequence[Placed], cues: Cues, options: FileInput, ledger
             titles = at if apart or worded or captioned else 0
             return _noted(Layout(titles, titles, None), sample, ledger)
     start = at + 1
-    if options.skip_lines is None and _holds_units(rows[start:], cues):
+    if imported := [n for n in (1, 2) if '{"ImportId"' in str(rows[at + n : at + n + 1])]:
+        start += imported[0]  # Qualtrics puts the questions and their ids under the header
+    elif options.skip_lines is None and _holds_units(rows[at], rows[start:], cues):
         ledger.warn(f"line {sample[start].first} was taken as a second row of headings.")
         start += 1
     return _noted(Layout(at, start, _aligned(rows[at], rows[start:])), sample, ledger)
+
+
+def unclear_header(rows: Sequence[Placed], ledger: Ledger) -> ContentError:
+    first, *others = (shown(", ".join(row.cells)) for row in rows[:4])
+    hint = f"Say which with --header or --no-header. The next rows: {'; '.join(others)}."
+    return ledger.error(f"it is unclear whether {first} is a header or data", hint, rows[0].first)
 
 
 def _title_rows(sample: Sequence[Placed], cues: Cues) -> int:
@@ -117,7 +123,10 @@ def _title_rows(sample: Sequence[Placed], cues: Cues) -> int:
     return best or 0
 
 
-def _holds_units(rows: Sequence[Row], cues: Cues) -> bool:
+def _holds_units(names: Row, rows: Sequence[Row], cues: Cues) -> bool:
+    again = zip(names, rows[0] if rows else [], strict=False)
+    if sum(a != b and " " in b and plain_name(a) == plain_name(b) for a, b in again) > 1:
+        return True
     if len(rows) < 4 or any(map(has_digit, rows[0])):
         return False
     bracketed = [
@@ -141,18 +150,15 @@ def _aligned(names: Row, rows: Sequence[Row]) -> Row:
         return names
     if names[0].lower() == "id" and " " in "".join(column_of(rows, 1)):  # a comma in the text
         return names
-    rising = all(cell.isdecimal() and len(cell) < 19 for cell in firsts) and all(
-        int(a) < int(b)
-        for a, b in zip(firsts, firsts[1:], strict=False)  # noqa: RUF007
-    )
+    numbers = [int(cell) for cell in firsts if cell.isdecimal() and len(cell) < 19]
+    rising = len(numbers) == len(rows) and numbers == sorted(set(numbers))
     numbered = counts_rows(firsts) or (rising and len(rows) > 20)
     return ["", *names] if numbered else names
 
 
 def _noted(layout: Layout, sample: Sequence[Placed], ledger: Ledger) -> Layout:
+    ledger.pins["header"], line = bool(layout.names), sample[layout.titles].first
     if layout.titles:
-        ledger.note(
-            f"the table starts on {ledger.unit} {sample[layout.titles].first}; "
-            "what is above was taken as a title (--skip-lines overrules)."
-        )
+        above = "what is above was taken as a title (--skip-lines overrules)"
+        ledger.note(f"the table starts on {ledger.unit} {line}; {above}.", skip_lines=line - 1)
     return layout

@@ -1,79 +1,85 @@
-"""Finds the records in a JSON file that is one value, as pandas, NetworkX or an API wrote it."""
+"""Finds the records in JSON, as pandas, NetworkX or an API's pages hold them."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from warploom.readers.ledger import Ledger
 from warploom.readers.tables.cells import spelled
-from warploom.readers.tables.json_values import Record, flat_record
+from warploom.readers.tables.records import INVERTED, Keys, dig
 from warploom.readers.tables.table import shape_of
 
 _LISTS = ("edges", "links", "documents", "data", "records", "rows", "items", "results")
+_OWN_TEXT = {"text", "body", "content", "abstract", "full_text", INVERTED}
 
 
-class Found(NamedTuple):
-    records: list[Any]
-    nodes: Sequence[Record] = ()  # of a graph that lists them beside its edges
+def records_keys(values: list[Any], several: bool, ledger: Ledger) -> Keys:
+    """The way to the records that these values wrap; none if they are records themselves."""
+    objects = [value for value in values if isinstance(value, dict)]
+    own = {key: v for value in objects for key, v in value.items() if isinstance(v, str | int)}
+    if any(isinstance(own.get(key), str) for key in _OWN_TEXT):
+        return ()
+    sizes: dict[Keys, int] = {}
+    for keys, items in (found for value in objects for found in _lists(value, (), several)):
+        sizes[keys] = sizes.get(keys, 0) + len(items) * len(str(items[:9])) // (len(items[:9]) or 1)
+    known = [keys for name in _LISTS for keys in sizes if keys[-1] == name]
+    if several:  # a page has neither an id nor ends of its own, nor its records' text
+        names = {str(key).lower() for value in objects for key in value}
+        prose = sum(len(text) for text in map(str, own.values()) if " " in text)
+        if names & {"id", "source", "src", "from", "title", INVERTED} or prose > 80:
+            return ()
+        if not known and len(own) > 2 * len(sizes) + 2:
+            return ()
+    if known and (sizes[known[0]] > max(sizes.values()) / 4 or known[0][-1] in _LISTS[:4]):
+        return known[0]
+    largest = [keys for keys in sizes if sizes[keys] > max(sizes.values()) / 2]
+    if len(largest) > 1 and not several:
+        names_of = " and ".join(repr(".".join(map(str, keys))) for keys in largest[:3])
+        raise ledger.error(f"{names_of} each hold records", "Choose one with --records.")
+    return largest[0] if len(largest) == 1 else ()
 
 
-def records_in(value: Any, ledger: Ledger) -> Found:
-    if isinstance(value, dict) and not isinstance(value.get("text"), str):
-        return _in_object(value, ledger)
-    return Found(value if isinstance(value, list) else [value])
+def _lists(value: dict[str, Any], keys: Keys, several: bool) -> Iterator[tuple[Keys, list[Any]]]:
+    for key, item in value.items():
+        if isinstance(item, dict):
+            yield from _lists(item, (*keys, key), several)
+        elif isinstance(item, list) and (
+            dict in map(type, item[:1]) or (key in _LISTS and not several)
+        ):
+            yield (*keys, key), item
 
 
-def _in_object(value: Record, ledger: Ledger) -> Found:
-    if _is_adjacency(value):
-        edges = [{"source": u, "target": v} for u, others in value.items() for v in others]
-        return Found(edges, [{"id": key} for key in value])
-    lists = [key for key, item in value.items() if isinstance(item, list)]
+def unwrapped(value: Any, keys: Keys) -> list[Any]:
+    found = dig(value, keys)
+    return [] if found is None else found if isinstance(found, list) else [found]
+
+
+def transposed(value: dict[str, Any]) -> tuple[list[Any], list[Any]] | None:
+    """The records and vertices of an object that holds them in another shape than a list."""
+    items = list(value.values())
+    lists = {key: item for key, item in value.items() if isinstance(item, list)}
+    if "nodes" in lists and "adjacency" in lists:  # NetworkX's adjacency_data
+        pairs = zip(lists["nodes"], lists["adjacency"], strict=False)
+        return [{"source": u, "target": others} for u, others in pairs], lists["nodes"]
+    listed = [spelled(item) in value for others in lists.values() for item in others[:100]]
+    if len(lists) == len(value) and sum(listed) > len(listed) / 2:  # each vertex's neighbours
+        edges = [{"source": u, "target": v} for u, others in lists.items() for v in others]
+        return edges, [{"id": key} for key in value]
     if "columns" in lists and "data" in lists:  # pandas, orient="split"
         rows = (row for row in value["data"] if isinstance(row, list))
-        return Found([dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows])
-    if (listed := _listed_in(flat_record(value), ledger)) is not None:
-        return listed
-    columns = list(value.values())
-    if columns and all(isinstance(column, dict) for column in columns):
-        if _holds_columns(columns):  # pandas by default: {column: {row: value}}
-            return Found([{name: value[name].get(row) for name in value} for row in columns[0]])
-        return Found([{"id": key, **record} for key, record in value.items()])
-    if (
-        columns
-        and len(lists) == len(value)
-        and len(set(map(len, columns))) == 1
-        and 1 < len(value) < 20
-    ):
-        return Found([dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)])
-    serial = len(value) > 20 or len(set(map(shape_of, value))) == 1 < len(value)
-    if serial and all(isinstance(text, str) for text in columns):
-        return Found([{"id": key, "text": text} for key, text in value.items()])
-    return Found([value])
-
-
-def _listed_in(flat: Record, ledger: Ledger) -> Found | None:
-    """The records that a wrapper holds under a well-known key, or in its only list of them."""
-    lists = {key: item for key, item in flat.items() if isinstance(item, list)}
-    paths = {key.rpartition(".")[2]: key for key in reversed(lists)}
-    nested = [key for key, items in lists.items() if items and isinstance(items[0], dict)]
-    known = [paths[name] for name in _LISTS if name in paths]
-    if any(isinstance(flat.get(name), str) for name in ("body", "content", "abstract")):
-        return None  # one document, with its links or authors
-    if not known and len(nested) != 1:
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows], []
+    if any(item and isinstance(item[0], dict) for item in lists.values()):
         return None
-    ledger.note(f"the records are under the key {(known or nested)[0]!r}.")
-    nodes = lists[paths["nodes"]] if "nodes" in paths else []
-    return Found(lists[(known or nested)[0]], list(map(flat_record, nodes)))
-
-
-def _is_adjacency(value: Record) -> bool:
-    """Whether each key has a list, and most of what the lists hold are keys too."""
-    if not all(isinstance(items, list) for items in value.values()):
-        return False
-    listed = [spelled(item) in value for items in value.values() for item in items[:100]]
-    return sum(listed) > len(listed) / 2
-
-
-def _holds_columns(columns: list[Record]) -> bool:
-    return all(column.keys() == columns[0].keys() for column in columns) and (
-        all(row.isdecimal() for row in columns[0]) or len(columns[0]) > 4 * len(columns)
-    )
+    if items and all(isinstance(item, dict) for item in items):
+        first = items[0]
+        if all(item.keys() == first.keys() for item in items) and (
+            all(map(str.isdecimal, first)) or len(first) > 4 * len(items)
+        ):  # pandas by default: {column: {row: value}}
+            return [{name: value[name][row] for name in value} for row in first], []
+        if len(value) > 20 or not any(_lists(value, (), False)):
+            return [{"id": key, **record} for key, record in value.items()], []
+    if 1 < len(lists) == len(value) < 20 and len(set(map(len, items))) == 1 and items[0]:
+        return [dict(zip(value, row, strict=True)) for row in zip(*items, strict=True)], []
+    serial = len(value) > 20 or len(set(map(shape_of, value))) == 1 < len(value)
+    if serial and "text" not in value and all(isinstance(text, str) for text in items):
+        return [{"id": key, "text": text} for key, text in value.items()], []
+    return None

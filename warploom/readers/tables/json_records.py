@@ -1,185 +1,209 @@
-"""JSON Lines, and JSON files that hold a list of records, as tables."""
+"""JSON Lines, and JSON files that hold records, as tables."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json
+from pydantic_core import from_json
 
 from warploom.params.inputs import FileInput
 from warploom.readers import limits
+from warploom.readers.ledger import Ledger
 from warploom.readers.streams.decoding import Block
-from warploom.readers.streams.lines import Lines
+from warploom.readers.streams.lines import Lines, lengths
 from warploom.readers.streams.reading import Head, Reading, ahead
-from warploom.readers.tables.cells import spelled
-from warploom.readers.tables.json_blocks import plain_schema, regular_rows
-from warploom.readers.tables.json_layouts import Found, records_in
-from warploom.readers.tables.json_values import Record, flat_record, is_value, parse, reason
-from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows
+from warploom.readers.tables.json_layouts import records_keys, transposed, unwrapped
+from warploom.readers.tables.records import Keys, RecordTable, dig
+from warploom.readers.tables.table import Rows
 
-Batch = tuple[list[Record], list[int]]
-
-_BATCH_RECORDS = 8192
 _REMARK = ("//", "```", "#")
+_ASSIGNMENT = re.compile(r"\s*(?:(?:var|let|const) )?[\w.$]+ ?= ?(?=[\[{])")  # as Twitter's archive
+_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_TYPES: dict[type, pa.DataType] = {int: pa.int64(), str: pa.string()}
 
 
 def looks_like_json(head: Head) -> bool:
     lines = [line for _, line in islice(head.content(), 20) if not line.startswith(_REMARK)]
-    start = "".join(lines)[:200]
-    if sum(line[0].isalpha() for line in lines) > len(lines) / 2:  # prose, whatever it starts with
+    start = "".join(line[:400] for line in lines)
+    if assignment := _ASSIGNMENT.match(start):
+        start = start[assignment.end() :]
+    elif sum(line[0].isalpha() for line in lines) > len(lines) / 2:  # prose, whatever its start
         return False
-    if re.match(r'(\[\s*)?\{\s*(\}\s*,?\s*\{\s*)*"[^"]*"\s*:', start):
+    if re.match(r'(\[\s*)?\{\s*(\}\s*,?\s*\{\s*)*"[^"]*"\s*:|\[\s*(\[\s*[-\d"]|\]$)', start):
         return True
-    if re.match(r'\[\s*(\[\s*[-\d"]|\]$)', start) or (lines[:1] == ["["] and start[1:2] == '"'):
-        return True
-    lists = [line for line in lines if line[0] == "[" and is_value(line)]
-    return len(lists) > len(lines) / 2
+    lists = [line for line in lines if line[0] == "[" and _is_value(line)]
+    return len(lists) > len(lines) / 2 or (lines[:1] == ["["] and start[1:2] == '"')
 
 
-class JsonTable:
-    """Keys are columns. Nested keys are joined with dots, and a list's items are numbered."""
-
+class JsonTable(RecordTable):
     def __init__(self, reading: Reading[FileInput], *, tokens: bool = False) -> None:
         """With `tokens`, a record that is a list of words is a document, and not a row of cells."""
-        self._reading = reading
-        self.missing: dict[str, int] = {}  # how many records lack each wanted key
-        lines = (line for _, line in reading.head.content() if not line.startswith(_REMARK))
-        first = list(islice(lines, 3))
-        # A broken first line does not make the file one value; a record that goes on does.
-        self._by_line = len(first) > 1 and (
-            is_value(first[0].rstrip(","))
-            or (first[0][0] != "[" and all(line[0] == "{" and is_value(line) for line in first[1:]))
-        )
-        if not reading.head.complete and len(first) == 1:  # a long first line, and then?
-            with closing(reading.unaccounted()) as blocks:
-                self._by_line = sum(block.lines for block in islice(blocks, 3)) > 2
-        elif len(first) == 1 and reading.file.suffix in (".jsonl", ".ndjson"):
-            self._by_line = first[0][0] == "{"
-        values = self._first_values()
-        self._keys: list[str] = []
-        if self._by_line and not values:
-            for top in islice(reading.lines(), 1):
-                self._parsed(top)  # which says what is wrong with the first line
-        self._wraps = tokens and all(map(_is_token_list, values))
-        self._first = [self._record(value) for value in values]
-        self._keys = list(dict.fromkeys(key for record in self._first for key in record))[:10_000]
-        self.names = ["" if key.startswith("\0") else key for key in self._keys]
-
-    @property
-    def nodes(self) -> Sequence[Record]:
-        """The vertices that a node-link graph lists."""
-        return () if self._by_line else self._whole.nodes
-
-    def sample(self) -> list[Row]:
-        return [[spelled(record.get(key)) or "" for key in self._keys] for record in self._first]
+        ledger, named = reading.ledger, reading.options.records
+        self.nodes: list[Any] = []  # the vertices that a node-link graph lists
+        self._way: Keys = tuple(named.split(".")) if named and named != "." else ()
+        self._whole = None if _is_by_line(reading) else self._values(reading)
+        top = self._lines(islice(reading.unaccounted(), 2), ledger.unheard())
+        values = self._whole or [value for _, value in islice(top, 200)]
+        if not values and self._whole is None:  # this says what is wrong with the first line
+            list(self._lines(islice(reading.blocks(), 1), ledger))
+        several = self._whole is None or len(values) > 1
+        if not named and not several and values and isinstance(values[0], dict):
+            self._whole, self.nodes = found = transposed(values[0]) or (values, [])
+            values = values if found[0] is values else []
+        if not named and (way := records_keys(values[:200], several, ledger)):
+            self._way, path = way, ".".join(map(str, way))
+            ledger.note(f"the records are under {path!r} (--records overrules).", records=path)
+        if self._way and not several and values:
+            self.nodes = unwrapped(values[0], (*self._way[:-1], "nodes"))
+        self._wraps = tokens and all(map(_is_token_list, values or [None]))
+        super().__init__(reading, self._records)
+        if not self.names and not self.nodes and (named or self._whole is not None):
+            hint = "Give --records the keys that lead to them, joined by dots."
+            raise ledger.error(
+                "the JSON is empty of records", hint if named else "Export it again."
+            )
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
-        keys = [self._keys[at] for at in columns]
-        lists = {k for k in keys if any(isinstance(r.get(k), list) for r in self._first)}
-        for batch in self._line_batches(keys) if self._by_line else self._whole_batches():
-            if isinstance(batch, Rows):
-                yield batch
+        ledger, keys = self._reading.ledger, [self._keys[at] for at in columns]
+        if self._whole is not None:
+            ledger.unit = "record"
+            yield from self._rows(self._records((), ledger), columns)
+            return
+        kinds = [{type(dig(record, way)) for record in self._first} for way in keys]
+        plain = all(len(way) == 1 and isinstance(way[0], str) for way in keys) and not self._way
+        plain &= all(kind in ({int}, {str}) for kind in kinds)
+        fields = ((way[0], _TYPES[kind.pop()]) for way, kind in zip(keys, kinds, strict=True))
+        schema = pa.schema(fields) if plain else None
+        for block, rows in ahead(
+            lambda b: schema and regular_rows(b, schema), self._reading.blocks()
+        ):
+            yield from [rows] if rows else self._rows(self._records([block], ledger), columns)
+
+    def _records(self, blocks: Iterable[Block], ledger: Ledger) -> Iterator[tuple[int, Any]]:
+        placed = self._lines(blocks, ledger) if self._whole is None else enumerate(self._whole, 1)
+        for place, value in placed:
+            if not self._way:
+                bare = self._wraps or not isinstance(value, dict | list)
+                yield place, {"tokens" if self._wraps else "text": value} if bare else value
                 continue
-            records, places = batch
-            for key in keys:
-                self.missing[key] = self.missing.get(key, 0) + sum(key not in r for r in records)
-            cells = [_column([r.get(key) for r in records], key in lists) for key in keys]
-            yield Rows(cells, np.array(places))
+            records = unwrapped(value, self._way)
+            if not records and (other := records_keys([value], True, ledger)) not in (
+                (),
+                self._way,
+            ):
+                ledger.bad(ledger.numbered + 1, f"expected records under {self._way[-1]!r}", other)
+            ledger.skip("empty page", not records)
+            ledger.unit = "record"  # several share a line, so they are numbered
+            for record in records:
+                ledger.numbered += 1
+                yield (
+                    ledger.numbered,
+                    record if isinstance(record, dict | list) else {"text": record},
+                )
 
-    def _record(self, value: Any) -> Record:
-        return {"tokens": value} if self._wraps else flat_record(value)
+    def _lines(self, blocks: Iterable[Block], ledger: Ledger) -> Iterator[tuple[int, Any]]:
+        for lines in (Lines.of(block).filled(ledger) for block in blocks):
+            for number, line in zip(lines.numbers.tolist(), lines.text.to_pylist(), strict=True):
+                if line.startswith(_REMARK):
+                    ledger.skip("comment")
+                    continue
+                try:
+                    value = _parse(line.rstrip(","))
+                except ValueError as error:
+                    ledger.unit, problem = "line", f"expected a JSON record ({_reason(error)})"
+                    ledger.bad(number, problem, line, "Check that the file is not cut off.")
+                    continue
+                yield number, value
 
-    def _first_values(self) -> list[Any]:
-        if not self._by_line:
-            return self._whole.records[:SAMPLE_ROWS]
-        with closing(self._reading.unaccounted()) as blocks:
-            lines = (line for b in islice(blocks, 2) for line in b.data.decode().split("\n"))
-            valid = filter(is_value, (line.strip().rstrip(",") for line in lines))
-            return [parse(line) for line in islice(valid, SAMPLE_ROWS)]
-
-    def _line_batches(self, keys: list[str]) -> Iterator[Rows | Batch]:
-        schema = plain_schema(keys, self._first)
-
-        def quickly(block: Block) -> Rows | Lines:
-            return (schema and regular_rows(block, schema)) or Lines.of(block)
-
-        for _, found in ahead(quickly, self._reading.blocks()):
-            yield found if isinstance(found, Rows) else self._parsed(found)
-
-    def _whole_batches(self) -> Iterator[Batch]:
-        self._reading.ledger.unit = "record"
-        values = self._whole.records
-        return (
-            (
-                [self._record(value) for value in values[at : at + _BATCH_RECORDS]],
-                list(range(at + 1, min(at + _BATCH_RECORDS, len(values)) + 1)),
-            )
-            for at in range(0, len(values), _BATCH_RECORDS)
-        )
-
-    def _parsed(self, lines: Lines) -> Batch:
-        ledger = self._reading.ledger
-        lines = lines.filled(ledger)
-        records, places = [], []
-        for number, line in zip(lines.numbers.tolist(), lines.text.to_pylist(), strict=True):
-            if line.startswith(_REMARK):
-                ledger.skip("comment")
-                continue
-            try:
-                record = self._record(parse(line.rstrip(",")))
-            except ValueError as error:
-                hint = "Check that the file is not cut off."
-                ledger.bad(number, f"expected a JSON record ({reason(error)})", line, hint)
-                continue
-            if record and record.keys().isdisjoint(self._keys):
-                ledger.bad(number, "expected a record with keys like the first ones", line)
-            else:
-                records.append(record)
-                places.append(number)
-        return records, places
-
-    @cached_property
-    def _whole(self) -> Found:
-        """The records of a file that is one JSON value, or several that each take many lines."""
-        ledger, data = self._reading.ledger, bytearray()
-        for block in self._reading.unaccounted():
+    def _values(self, reading: Reading[FileInput]) -> list[Any]:
+        """Of a file that is one JSON value, or several that each take many lines."""
+        ledger, data = reading.ledger, bytearray()
+        for block in reading.unaccounted(limits.JSON_BYTES):
             data += block.data
             if len(data) > limits.JSON_BYTES:
-                limit = limits.in_words(limits.JSON_BYTES)
-                problem = f"one JSON value is larger than the limit of {limit}"
-                raise ledger.error(problem, "Write it as JSON Lines, a record a line.")
-        text = re.sub(r"(?m)^(//|```).*$", "", data.decode())
-        if re.search(r"(?m)^\}\s*^\{", text):  # as jq prints them
-            text = "[" + re.sub(r"(?m)^\}(?=\s*^\{)", "},", text) + "]"
+                problem = f"larger than the limit of {limits.in_words(limits.JSON_BYTES)}"
+                raise ledger.error(f"one JSON value is {problem}", "Write it as JSON Lines.")
+        text = re.sub(r"\n(//|```).*", "\n", "\n" + data.decode())[1:].rstrip("; \n")
+        if assignment := _ASSIGNMENT.match(text):
+            text = text[assignment.end() :]
+        if re.search(r"\n\}\s*\n\{", text):  # as jq prints them
+            text = "[" + re.sub(r"\n\}(?=\s*\n\{)", "\n},", text) + "]" * (not ledger.cut)
         try:
-            value = parse(text)
+            value = _parse(text, partial=ledger.cut)
         except ValueError as error:
             place = re.search(r"at line (\d+)", str(error))
+            problem = f"the JSON is cut off or invalid ({_reason(error)})"
             raise ledger.error(
-                f"the JSON is cut off or invalid ({reason(error)})",
-                "Mend it, or export it again.",
-                int(place[1]) if place else None,
+                problem, "Export it again.", int(place[1]) if place else None
             ) from None
-        found = records_in(value, ledger)
-        if not any(found.records) and not found.nodes:
-            raise ledger.error("the JSON is empty of records", "Export it again.")
-        return found
+        return value if isinstance(value, list) else [value]
+
+
+def _is_by_line(reading: Reading[FileInput]) -> bool:
+    """A broken first line does not make the file one value; a record that goes on does."""
+    head, named = reading.head, reading.file.suffix in (".jsonl", ".ndjson")
+    lines = (line for _, line in head.content() if not line.startswith(_REMARK))
+    first, *others = list(islice(lines, 3)) or [" "]
+    if others:
+        later = first[0] != "[" and all(line[0] == "{" and _is_value(line) for line in others)
+        return later or _is_value(first.rstrip(","))
+    if head.complete or first[0] != "{" or reading.size > reading.ledger.most_bytes:
+        return named and first[0] == "{"
+    blocks = islice(reading.unaccounted(limits.JSON_BYTES), 2)  # a long first line, and then?
+    return sum(len(Lines.of(block).filled(reading.ledger.unheard())) for block in blocks) > 1
+
+
+def regular_rows(block: Block, schema: pa.Schema) -> Rows | None:
+    """These keys as text, by Arrow, if each line is one object that has them with these types."""
+    lines = Lines.of(block)
+    # Arrow ignores line ends, but in valid JSON only a new record can follow "}" with "{".
+    if not (lines.starting_with("{").all() and pc.all(pc.ends_with(lines.text, "}")).as_py()):
+        return None
+    long = lines.where(lengths(lines.text) > 2 * limits.JSON_DEPTH).text
+    openings = pc.add(pc.count_substring(long, "{"), pc.count_substring(long, "["))
+    if (pc.max(openings).as_py() or 0) >= limits.JSON_DEPTH:  # it may be nested past the limit
+        return None
+    whole = json.ReadOptions(use_threads=False, block_size=len(block.data))
+    try:
+        parsing = json.ParseOptions(schema, unexpected_field_behavior="ignore")
+        table = json.read_json(pa.BufferReader(block.data), whole, parsing)
+        table.validate(full=True)
+    except pa.ArrowException:
+        return None
+    if len(table) != block.lines or any(column.null_count for column in table.columns):
+        return None
+    return Rows([c.combine_chunks().cast(pa.large_string()) for c in table.columns], lines.numbers)
+
+
+def _parse(text: str, partial: bool = False) -> Any:
+    """Pydantic's parser is fast, keeps integers of any size, and stops at `limits.JSON_DEPTH`."""
+    try:
+        return from_json(text, cache_strings="keys", allow_partial=partial)
+    except ValueError as error:
+        # Text that was clipped inside an emoji, or holds a raw tab, is still worth reading.
+        mended = _SURROGATE.sub(lambda found: found[1] or r"\ufffd", text)
+        if "control character" in str(error) and "\n" not in text.strip():
+            mended = re.sub(r"[\x00-\x1f]", " ", mended)
+        return from_json(mended, allow_partial=partial)
+
+
+def _is_value(line: str) -> bool:
+    try:
+        _parse(line)
+    except ValueError:
+        return False
+    return True
+
+
+def _reason(error: ValueError) -> str:
+    if "recursion" in str(error):
+        return f"it is nested deeper than the limit of {limits.JSON_DEPTH}"
+    return re.sub(r" at line \d+ column", " at column", str(error))
 
 
 def _is_token_list(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(w, str) and w.count(" ") < 3 for w in value)
-
-
-def _column(values: list[Any], lists: bool) -> pa.Array:
-    kinds = set(map(type, values))
-    if not lists and kinds <= {str, int} and len(kinds) == 1:  # most columns, at twice the speed
-        return pa.array(list(map(str, values)), pa.large_string())
-    if not lists:
-        return pa.array([spelled(value) for value in values], pa.large_string())
-    items = [value if value is None or isinstance(value, list) else [value] for value in values]
-    spelled_items = [item and [spelled(word) for word in item] for item in items]
-    return pa.array(spelled_items, pa.large_list(pa.large_string()))

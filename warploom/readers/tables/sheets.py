@@ -1,126 +1,93 @@
 """A sheet of an xlsx workbook as a table."""
 
-import warnings
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from warploom.params.inputs import FileInput
+from warploom.readers import limits
 from warploom.readers.files import File
 from warploom.readers.ledger import Ledger, shown
 from warploom.readers.streams.compression import damaged
-from warploom.readers.streams.lines import BLANKS
+from warploom.readers.streams.lines import BLANKS, Records
 from warploom.readers.tables.cells import spelled
 from warploom.readers.tables.headers import Cues, Placed, find_layout, named_header
-from warploom.readers.tables.table import (
-    SAMPLE_ROWS,
-    Row,
-    Rows,
-    is_totals,
-    padded,
-    skip_totals,
-)
+from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows, Table, without_extras
 
-_BATCH_ROWS = 8192
-_SHEET_ROWS = 1 << 20  # Excel's own limit
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,7})["'][^<>/]*>""")
 
 
-class SheetTable:
+class SheetTable(Table):
     def __init__(self, file: File, cues: Cues, options: FileInput, ledger: Ledger) -> None:
-        self._file, self._options, self._ledger = file, options, ledger
-        ledger.unit = "row"
-        self._sheet, sample = self._choose_sheet(cues)
-        # A table need not start in the first column.
-        self._margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in sample)
-        width = max(len(row.cells) for row in sample) - self._margin
-        self._first = [r._replace(cells=padded(r.cells[self._margin :], width)) for r in sample]
+        self._options, self._ledger = options, ledger
+        self._sheet, self._first = self._chosen(_sheets(file, ledger), cues)
         self._layout = find_layout(self._first, cues, options, ledger)
-        self.names = self._layout.names or [""] * width
+        self.names = self._layout.names or [""] * len(self._first[0].cells)
 
     def sample(self) -> list[Row]:
         return [row.cells for row in self._first[self._layout.start :]]
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
-        titles, start, _ = self._layout
-        self._ledger.skip("title", titles + (self._options.skip_lines or 0))
-        self._ledger.skip("header", start - titles)
-        rows = self._data(islice(self._rows(self._sheet, self._ledger), start, None), columns)
-        while batch := list(islice(rows, _BATCH_ROWS)):
-            cells = [pa.array([row.cells[at] for row in batch], pa.string()) for at in columns]
-            yield Rows(cells, np.array([row.first for row in batch]))
+        ledger, (titles, start, header) = self._ledger, self._layout
+        ledger.skip("title", titles + (self._options.skip_lines or 0))
+        ledger.skip("header", start - titles)
+        rows = islice(self._rows(self._sheet, ledger), start, None)
+        while batch := list(islice(rows, 8192)):
+            remarks = [r for r, *_ in batch if r[0][:2] == "# " and r[1:] and not any(r[1:])]
+            ledger.skip("comment", len(remarks))
+            kept = {row.first: row.cells for row in batch if row.cells not in remarks}
+            yield without_extras(Records.of(kept), header or [], columns, ledger)
 
-    def _data(self, rows: Iterator[Placed], columns: Sequence[int]) -> Iterator[Placed]:
-        for row in rows:
-            cells = padded(row.cells[self._margin :], len(self.names))
-            if cells == self._layout.names:
-                self._ledger.skip("header")
-            elif cells[0].startswith("# ") and len(cells) > 1 and not any(cells[1:]):
-                self._ledger.skip("comment")
-            elif is_totals(cells, columns):
-                skip_totals(self._ledger, cells[0])
-            else:
-                yield row._replace(cells=cells)
-
-    def _choose_sheet(self, cues: Cues) -> tuple[str, list[Placed]]:
-        with closing(self._read(None)) as names:
-            titles = [str(title) for title in names]
-        wanted, ledger = self._options.sheet, self._ledger
+    def _chosen(self, sheets: dict[str, Any], cues: Cues) -> tuple[Any, list[Placed]]:
+        wanted, ledger, titles = self._options.sheet, self._ledger, list(sheets)
         listed = f"Its sheets are {', '.join(map(shown, titles))}."
         if wanted is not None:
-            by_number = titles[int(wanted) - 1 :][:1] if wanted.isdecimal() and int(wanted) else []
-            titles = [t for t in titles if t.casefold() == wanted.casefold()] or by_number
-            if not titles:
+            numbered = [title for n, title in enumerate(titles, 1) if str(n) == wanted]
+            if not (titles := [t for t in titles if t.casefold() == wanted.casefold()] or numbered):
                 raise ledger.error(f"there is no sheet {wanted!r}", listed)
-        samples = {title: list(islice(self._rows(title), SAMPLE_ROWS)) for title in titles}
-        samples = {title: rows for title, rows in samples.items() if rows}
-        if not samples:
+        found = {title: list(islice(self._rows(sheets[title]), SAMPLE_ROWS)) for title in titles}
+        if not (found := {title: rows for title, rows in found.items() if rows}):
             raise ledger.error("the workbook is empty", "Export it again.")
-        fitting = [
-            title
-            for title, rows in samples.items()
-            if named_header([row.cells for row in rows], cues, self._options) is not None
-        ]
-        fitting = (
-            fitting or [title for title, rows in samples.items() if len(rows) > 5] or [*samples]
-        )
-        if len(fitting) > 1:
+        cells = {title: [row.cells for row in rows] for title, rows in found.items()}
+        named = [t for t in found if named_header(cells[t], cues, self._options) is not None]
+        title, *others = named or [t for t in found if len(found[t]) > 5] or found
+        if others:
             raise ledger.error("several sheets hold tables", f"Choose one with --sheet. {listed}")
-        if len(samples) > 1:
-            ledger.note(f"read the sheet {shown(fitting[0])} (--sheet overrules).")
-        return fitting[0], samples[fitting[0]]
+        if len(found) > 1:
+            ledger.note(f"read the sheet {shown(title)} (--sheet overrules).", sheet=title)
+        return sheets[title], found[title]
 
-    def _rows(self, sheet: str, ledger: Ledger | None = None) -> Iterator[Placed]:
-        """The filled rows, each without the empty cells at its end."""
+    def _rows(self, sheet: Any, ledger: Ledger | None = None) -> Iterator[Placed]:
+        """The filled rows, from the first column that holds anything."""
         last = self._options.skip_lines or 0
-        for number, values in enumerate(self._read(sheet), 1):
-            if number > _SHEET_ROWS:
-                raise damaged(self._file.name, "workbook", "it has more rows than a sheet can")
-            if number > last and any(value is not None for value in values):
-                cells = [(spelled(value) or "").strip(BLANKS) for value in values]
-                while cells and not cells[-1]:
-                    cells.pop()
-                if cells:
-                    if ledger:
-                        ledger.skip("blank", number - last - 1)
-                    last = number
-                    yield Placed(cells, number, number)
+        for number, values in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+            cells = [(spelled(value) or "").strip(BLANKS) for value in values[-sheet.width :]]
+            if number > last and any(cells):
+                if ledger:
+                    ledger.skip("blank", number - last - 1)
+                yield Placed(cells, last := number, number)
 
-    def _read(self, sheet: str | None) -> Generator[Any, None, None]:
-        """A sheet's rows of values or, without one, the titles of the visible sheets."""
-        import openpyxl
 
-        try:
-            with self._file.path.open("rb") as stream:
-                with warnings.catch_warnings(action="ignore"):  # about styles, which we ignore
-                    book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-                if sheet is None:
-                    yield from (s.title for s in book.worksheets if s.sheet_state == "visible")
-                else:
-                    book[sheet].reset_dimensions()  # the size that it states is often wrong
-                    yield from book[sheet].iter_rows(values_only=True)
-        except Exception as error:  # openpyxl lets through whatever damage happens to cause
-            raise damaged(self._file.name, "workbook", error) from None
+def _sheets(file: File, ledger: Ledger) -> dict[str, Any]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with zipfile.ZipFile(file.path) as archive, file.path.open("rb") as stream:
+            if sum(entry.file_size for entry in archive.infolist()) > 16 * ledger.most_bytes:
+                ledger.cut = True
+                raise ValueError("it is too large for a glance")
+            # calamine holds a sheet as a full rectangle, and refuses only a very large one.
+            for entry in archive.infolist():
+                if entry.file_size < limits.LINE_BYTES // 4 and "sheets/" in entry.filename:
+                    cells = _FILLED_CELL.findall(archive.read(entry)) or [(b"A", b"1")]
+                    width = max(int(letters, 36) for letters in {cell[0] for cell in cells}) - 9
+                    size = max(int(cell[1]) for cell in cells) * (width % 36 + width // 36 * 26)
+                    if size > limits.most_unpacked(len(cells), "cells"):
+                        raise ValueError("a stray cell lies far outside the table")
+            book = CalamineWorkbook.from_filelike(stream)
+            visible = (s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+            return {sheet.name: book.get_sheet_by_name(sheet.name) for sheet in visible}
+    except Exception as error:  # zipfile lets through whatever damage happens to cause
+        raise damaged(file.name, "workbook", error) from None

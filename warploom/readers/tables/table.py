@@ -2,21 +2,31 @@
 
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from warploom.errors import ContentError
 from warploom.readers.ledger import Ledger, shown
+from warploom.readers.streams.lines import Records, lengths, matches
 from warploom.values.arrays import HostArray
+from warploom.values.arrow import to_numpy
 
 SAMPLE_ROWS = 2000
-TOTALS_LABEL = r"^((Grand [Tt]|Subt|T)otals?|(GRAND )?TOTALS?|Summe|Gesamt):?$"
+ITEM = "\x1e"  # in a sample, it stands before each item of a list
+_TOTALS = r"^((Grand [Tt]|Subt|T)otals?|(GRAND )?TOTALS?|Summe|Gesamt):?$"
 
 Row = list[str]
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _INTEGER = re.compile(r"-?\d+(\.0+)?|-?\d(\.\d+)?e\+\d\d")
+# What people call the tags of RIS, MEDLINE and Web of Science.
+_TAGS = {"title": "TI", "abstract": "AB", "author": "AU", "year": "PY DP", "doi": "DO DI"}
+_TAGS |= {"reference": "CR", "keyword": "KW DE OT"}
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 
 
@@ -27,16 +37,29 @@ class Rows(NamedTuple):
     places: HostArray
 
 
-class Table(Protocol):
-    """Delimited text, a sheet, JSON records, Parquet, Arrow or a data frame."""
+class Table(ABC):
+    """Delimited text, a sheet, records, Parquet, Arrow or a data frame."""
 
     names: list[str]  # "" for a column without one
+    partitions = 0  # how many of the last columns come from the names of its folders
+    may_escape = False  # \n in its text may be a line break, as a database writes it
+    guessed: int | None = None  # a column that nobody named, so that its key must not change
 
+    @abstractmethod
     def sample(self) -> list[Row]:
         """The first rows as text, each as wide as `names`."""
 
+    @abstractmethod
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         """All rows of these columns."""
+
+    def spells(self, at: int) -> bool:
+        """Whether this column gives numbers and dates as text."""
+        return True
+
+    def later_column(self, name: str) -> int | None:
+        """A column that the first rows lack."""
+        return None
 
 
 def is_number(cell: str) -> bool:
@@ -71,18 +94,24 @@ def counts_rows(cells: Sequence[str]) -> bool:
     return any(all(c == str(n) for n, c in enumerate(cells, start)) for start in (0, 1))
 
 
-def is_totals(row: Row, wanted: Sequence[int]) -> bool:
-    """Whether a row sums up others: a label, then numbers, with a gap where data should be."""
-    return (
-        bool(re.match(TOTALS_LABEL, row[0]))
-        and all(re.fullmatch(r"[-+$€£%\d\s.,']*", cell) for cell in row[1:])
-        and not all(row[at] for at in wanted)
-    )
-
-
-def skip_totals(ledger: Ledger, label: str) -> None:
-    ledger.skip("totals")
-    ledger.warn(f"a row that starts with {shown(label)} was left out as totals.")
+def without_extras(records: Records, header: Row, wanted: Sequence[int], ledger: Ledger) -> Rows:
+    """These columns, less the header where files were joined, and rows that sum up others."""
+    if len(header) > 1:
+        at = max(range(len(header)), key=lambda at: len(header[at]))
+        again = to_numpy(pc.starts_with(records.column(at), header[at])).copy()
+        again[again] = [records.row(index) == header for index in np.flatnonzero(again).tolist()]
+        records = records.without(again, "header", ledger)
+    cells = [records.column(at) for at in wanted]
+    totals = np.any([lengths(column) == 0 for column in cells], axis=0)  # a label, a gap, numbers
+    if totals.any() and (totals := totals & matches(records.column(0), _TOTALS)).any():
+        for index in np.flatnonzero(totals).tolist():
+            label, *others = records.row(index)
+            totals[index] = all(re.fullmatch(r"[-+$€£%\d\s.,']*", cell) for cell in others)
+            if totals[index]:
+                ledger.warn(f"a row that starts with {shown(label)} was left out as totals.")
+        records = records.without(totals, "totals", ledger)
+        cells = [records.column(at) for at in wanted]
+    return Rows(cells, records.numbers)
 
 
 def padded(row: Row, width: int) -> Row:
@@ -103,6 +132,12 @@ def title_of(table: Table, index: int) -> str:
     return table.names[index] or f"column {index + 1}"
 
 
+def pin_of(table: Table, index: int) -> str:
+    """What names this column in a flag."""
+    name = table.names[index]
+    return name if name and table.names.count(name) == 1 else str(index + 1)
+
+
 def named_column(table: Table, wanted: str, flag: str, ledger: Ledger) -> int:
     """The column that the user chose: by its name in any letter case, or by its number."""
     names = table.names
@@ -115,18 +150,22 @@ def named_column(table: Table, wanted: str, flag: str, ledger: Ledger) -> int:
             raise ledger.error(f"several columns are called {wanted!r}", hint)
     if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
+    tags = [tag for tag in _TAGS.get(wanted.lower().removesuffix("s"), "").split() if tag in names]
+    if (later := names.index(tags[0]) if tags else table.later_column(wanted)) is not None:
+        return later
     nearest = get_close_matches(wanted, names, n=1)
-    raise ledger.error(
-        f"there is no column {wanted!r} for {flag}",
-        f"Did you mean {shown(nearest[0])}?" if nearest else listing(table),
-    )
+    hint = f"Did you mean {shown(nearest[0])}?" if nearest else ""
+    raise unclear(table, ledger, f"there is no column {wanted!r} for {flag}", hint)
 
 
-def listing(table: Table) -> str:
-    if not table.names:
-        return "It has no columns."
-    if table.names == [""]:
-        return "It has one column, which has no name."
-    if not any(table.names):
-        return f"Its columns have no names, and are numbered 1 to {len(table.names)}."
-    return f"Its columns are {', '.join(shown(name) for name in table.names[:30])}."
+def unclear(table: Table, ledger: Ledger, problem: str, hint: str) -> ContentError:
+    """The error for a table that can be read in two ways, or in none. It shows the first rows."""
+    titles = [title_of(table, at) for at in range(len(table.names))]
+    rows = ([c.replace(ITEM, " ").strip() for c in row] for row in [titles, *table.sample()[:3]])
+    lines = ("  " + " | ".join(shown(cell[:30])[1:-1] for cell in row[:30]) for row in rows)
+    return ledger.error(problem, "\n".join([f"{hint} Its first rows:".lstrip(), *lines]))
+
+
+def is_prose(cells: Sequence[str]) -> bool:
+    cells = [cell for cell in cells if len(cell) > 40 or not re.search(r"\d:\d\d", cell)]  # times
+    return sum(map(len, cells)) > 15 * len(cells) and "".join(cells).count(" ") >= 2.5 * len(cells)

@@ -1,0 +1,68 @@
+"""Reads the start of a path's first file, and tells what the readers make of it."""
+
+from contextlib import closing
+from functools import partial
+from typing import Any, get_args
+
+from warploom.doubts import collecting
+from warploom.errors import InputError
+from warploom.params.inputs import EdgeFormat, FileInput, TextFormat, TextInput
+from warploom.readers import limits
+from warploom.readers.corpora.formats import read_text_file
+from warploom.readers.files import Kind
+from warploom.readers.graphs.formats import read_edge_file
+from warploom.readers.ingesting import source_batches
+from warploom.readers.ledger import Ledger
+from warploom.readers.sources import find_sources
+from warploom.readers.tables.cells import as_text
+
+
+def glance(path: str, options: FileInput) -> dict[str, Any]:
+    kind: Kind = "text" if isinstance(options, TextInput) else "edges"
+    sources, words, rows = find_sources([path], kind), dict[str, int](), []
+    ledger = Ledger(path, options)
+    ledger.most_bytes = limits.GLANCE_BYTES
+    read: Any = (
+        partial(read_text_file, vocabulary=words)
+        if kind == "text"
+        else partial(read_edge_file, at_once=False)
+    )
+    read = partial(read, options=options, ledger=ledger)
+    batches = (batch for source in sources for batch in source_batches(source, kind, ledger, read))
+    try:
+        with collecting() as doubts, closing(batches):
+            found = (b if kind == "text" else {"source": b.src, "target": b.dst} for b in batches)
+            rows = next(filter(None, (_first_rows(batch, list(words)) for batch in found)), [])
+    except InputError as error:
+        if not (ledger.cut and "cut off" in error.message):
+            raise
+        ledger.note("its rows cannot be shown from its start alone.")
+    if len(sources) > 1:
+        ledger.note(f"this is one of {sum(len(source.files) for source in sources):,} files.")
+    named = (
+        {"format": ledger.format}
+        if ledger.format in get_args(TextFormat) + get_args(EdgeFormat)
+        else {}
+    )
+    pins = named | ledger.pins | options.model_dump(mode="json", exclude_defaults=True)
+    if kind == "edges" and options.model_dump()["format"] is None and ledger.format == "table":
+        del pins["format"]  # the columns imply it, and it would turn off a check for lists
+    return {
+        "file": ledger.file,
+        "kind": kind,
+        "format": ledger.format,
+        "encoding": pins.get("encoding", "utf-8" if named and ledger.unit != "row" else None),
+        "columns": ledger.columns,
+        "notes": ledger.notes + doubts,
+        "rows": rows,
+        "options": {key: value for key, value in pins.items() if value not in (None, "", [])},
+    }
+
+
+def _first_rows(batch: Any, words: list[str]) -> list[dict[str, str | None]]:
+    names = getattr(batch, "column_names", batch)
+    cells = {name: as_text(batch[name][:5]).to_pylist() for name in names if name != "words"}
+    if lists := next((batch[n][:5].to_pylist() for n in ("words", "tokens") if n in names), None):
+        cells["tokens"] = [" ".join(words[w] if words else w for w in row[:50]) for row in lists]
+    rows = zip(*cells.values(), strict=True)
+    return [{n: cell and cell[:500] for n, cell in zip(cells, row, strict=True)} for row in rows]

@@ -1,0 +1,81 @@
+"""GraphML, GEXF and GML. Only vertices and edges are taken, so odd attributes do no harm."""
+
+import html
+import re
+from collections.abc import Iterator
+from xml.parsers import expat
+
+import numpy as np
+import pyarrow as pa
+
+from warploom.params.inputs import EdgeInput
+from warploom.readers import limits
+from warploom.readers.graphs.ends import Ends, checked_ends
+from warploom.readers.ledger import Ledger
+from warploom.readers.streams.reading import Reading
+from warploom.readers.tables.table import Rows
+
+Link = tuple[str | None, str | None, int]  # two ends, and their place
+_TOKEN = re.compile(r'"[^"]*"?|[][]|#.*|[^\s"\][]+')
+
+
+def read_xml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
+    ledger, parser = reading.ledger, expat.ParserCreate("utf-8")
+    nodes: list[str | None] = []
+    links: list[Link] = []
+
+    def opened(tag: str, attributes: dict[str, str]) -> None:
+        if (tag := tag.rpartition(":")[2]) == "node":
+            nodes.append(attributes.get("id"))
+        elif tag in ("edge", "hyperedge"):  # which has no two ends, and is a bad row
+            links.append(
+                (attributes.get("source"), attributes.get("target"), parser.CurrentLineNumber)
+            )
+
+    parser.StartElementHandler = opened
+    try:
+        for block in reading.unaccounted(limits.JSON_BYTES):
+            parser.Parse(block.data.lstrip() if block.first == 1 else block.data)
+            yield from _batches(links, nodes, ledger)
+            del nodes[:], links[:]
+        parser.Parse(b"", True)
+    except expat.ExpatError as error:
+        problem = f"the XML is cut off or invalid ({expat.ErrorString(error.code)})"
+        raise ledger.error(problem, "Export it again.", error.lineno) from None
+    yield from _batches(links, nodes, ledger)
+
+
+def read_gml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
+    """Labels are the ids where each vertex has its own; else the numbers are."""
+    ledger, key = reading.ledger, None
+    text = "".join(block.data.decode() for block in reading.unaccounted(limits.JSON_BYTES))
+    stack: list[tuple[str, dict[str, str]]] = [("", {})]
+    labels: dict[str, str] = {}
+    links: list[Link] = []
+    for token in (found[0] for found in _TOKEN.finditer(text) if found[0][0] != "#"):
+        if token == "[" and key and len(stack) < limits.JSON_DEPTH:
+            stack.append((key, {}))
+        elif token == "]" and not key and len(stack) > 1:
+            kind, values = stack.pop()
+            if len(stack) == 2 and kind == "edge":
+                links.append((values.get("source"), values.get("target"), len(links) + 1))
+            elif len(stack) == 2 and kind == "node" and "id" in values:
+                labels[values["id"]] = values.get("label") or values.get("name", "")
+        elif token in "[]":
+            raise ledger.error(f"the GML has a stray {token!r}", "Export it again.")
+        elif key:
+            stack[-1][1][key] = html.unescape(token.strip('"')).strip()
+        key = None if key or token in "[]" else token
+    if (len(stack) > 1 or key) and not ledger.cut:
+        raise ledger.error("the GML is cut off", "Download or write it again.")
+    if len({*labels.values()} - {""}) < len(labels):
+        labels = {number: number for number in labels}
+    ledger.unit = "edge"
+    named = [(labels.get(u or ""), labels.get(v or ""), place) for u, v, place in links]
+    return _batches(named, list(labels.values()), ledger)
+
+
+def _batches(links: list[Link], nodes: list[str | None], ledger: Ledger) -> Iterator[Ends]:
+    ends = [pa.array([link[at] for link in links], pa.string()) for at in (0, 1)]
+    yield checked_ends(Rows(ends, np.array([link[2] for link in links])), ledger)
+    yield Ends.vertices(pa.array([n.strip() for n in nodes if n and n.strip()], pa.string()))

@@ -1,0 +1,52 @@
+"""Opens the tables that hold edges or documents alike, with the columns in their folders' names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from warploom.params.inputs import FileInput
+from warploom.readers.files import File
+from warploom.readers.ledger import Ledger
+from warploom.readers.tables.columnar import ArrowTable, ParquetTable
+from warploom.readers.tables.headers import Cues
+from warploom.readers.tables.sheets import SheetTable
+from warploom.readers.tables.table import Row, Rows, Table
+
+
+def open_binary(file: File, format: str, cues: Cues, options: FileInput, ledger: Ledger) -> Table:
+    ledger.unit = "row"
+    if format == "xlsx":
+        return SheetTable(file, cues, options, ledger)
+    return ParquetTable(file) if format == "parquet" else ArrowTable.open(file)
+
+
+def with_partitions(table: Table, file: File) -> Table:
+    """A Hive-style folder such as year=2024 is a column of the files in it."""
+    found = re.findall(r"(?:^|(?<=/))([^/=]+)=([^/]*)/", file.label)
+    cells = {unquote(name): unquote(cell) for name, cell in found if name not in table.names}
+    return _Partition(table, cells) if cells else table
+
+
+class _Partition(Table):
+    def __init__(self, table: Table, cells: dict[str, str]) -> None:
+        self._table, self._own = table, len(table.names)
+        self._cells = [cell.replace("__HIVE_DEFAULT_PARTITION__", "") for cell in cells.values()]
+        self.names, self.partitions = [*table.names, *cells], len(cells)
+        self.may_escape = table.may_escape
+
+    def sample(self) -> list[Row]:
+        return [row + self._cells for row in self._table.sample()]
+
+    def spells(self, at: int) -> bool:
+        return at >= self._own or self._table.spells(at)
+
+    def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
+        self._table.guessed = self.guessed
+        own = [at for at in columns if at < self._own] or [0]
+        for found, places in self._table.rows(own):
+            cells = dict(zip(own, found, strict=True))
+            for at in set(columns) - set(own):
+                cells[at] = pa.repeat(self._cells[at - self._own], len(places))
+            yield Rows([cells[at] for at in columns], places)

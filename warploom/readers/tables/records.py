@@ -1,0 +1,140 @@
+"""Records as a table: keys are columns, and nested keys are joined with dots."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from warploom.params.inputs import FileInput
+from warploom.readers.ledger import Ledger
+from warploom.readers.streams.decoding import Block
+from warploom.readers.streams.reading import Reading
+from warploom.readers.tables.cells import spelled
+from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Row, Rows, Table
+
+Keys = tuple[str | int, ...]  # the way to a value
+Parser = Callable[[Iterable[Block], Ledger], Iterator[tuple[int, Any]]]  # records and their places
+INVERTED = "abstract_inverted_index"  # OpenAlex's: each word with its positions
+
+
+class RecordTable(Table):
+    def __init__(
+        self, reading: Reading[FileInput], parse: Parser, known: Sequence[str] = ()
+    ) -> None:
+        """`known` keys are columns, whether or not the first records have them."""
+        self._reading, self._parse = reading, parse
+        start = parse(islice(reading.unaccounted(), 2), reading.ledger.unheard())
+        self._first = [record for _, record in islice(start, SAMPLE_ROWS)]
+        found = [keys for record in self._first for keys in ways(record)] + [(k,) for k in known]
+        self._keys = list(dict.fromkeys(found))[:10_000]
+        self.names = [".".join(k for k in keys if isinstance(k, str)) for keys in self._keys]
+
+    def sample(self) -> list[Row]:
+        def cell(value: Any) -> str:
+            listed = isinstance(value, list)
+            return ITEM + ITEM.join(_items(value[:200])) if listed else _leaf(value) or ""
+
+        first = self._first[: 500_000 // (len(self._keys) + 1)]
+        return [[cell(_cell(record, keys)) for keys in self._keys] for record in first]
+
+    def spells(self, at: int) -> bool:
+        return not any(isinstance(dig(record, self._keys[at]), str) for record in self._first)
+
+    def later_column(self, name: str) -> int | None:
+        blocks = self._reading.unaccounted()
+        if any(f'"{name.rpartition(".")[2]}"'.encode() in block.data for block in blocks):
+            self.names.append(name)
+            self._keys.append(tuple(name.split(".")))
+            return len(self.names) - 1
+        return None
+
+    def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
+        return self._rows(self._parse(self._reading.blocks(), self._reading.ledger), columns)
+
+    def _rows(self, placed: Iterator[tuple[int, Any]], columns: Sequence[int]) -> Iterator[Rows]:
+        wanted = [self._keys[at] for at in columns]
+        lists = [any(isinstance(dig(r, keys), list) for r in self._first) for keys in wanted]
+        while batch := list(islice(placed, 8192)):
+            if self.guessed is not None and self.guessed in columns:
+                batch = self._without_renamed(batch, self._keys[self.guessed])
+            values = ([_cell(record, keys) for _, record in batch] for keys in wanted)
+            yield Rows(list(map(_column, values, lists)), np.array([n for n, _ in batch], int))
+
+    def _without_renamed(self, batch: list[tuple[int, Any]], keys: Keys) -> list[tuple[int, Any]]:
+        """A record may lack a key. If a new one holds its text or its list, the key was renamed."""
+        ledger, renamed = self._reading.ledger, set()
+        if not (lacking := [at for at, (_, r) in enumerate(batch) if _cell(r, keys) is None]):
+            return batch
+        usual = {way for r in self._first if _cell(r, keys) is not None for way in ways(r)}
+        lists = any(isinstance(dig(record, keys), list) for record in self._first)
+        for at in lacking:
+            place, record = batch[at]
+            found = list(ways(record))
+            others = [] if keys in found else [dig(record, w) for w in found if w not in usual]
+            if any(
+                isinstance(v, list) if lists else isinstance(v, str) and " " in v for v in others
+            ):
+                hint = "Give the key one name, or name the text's keys with --text-column."
+                ledger.bad(place, f"expected the key {keys[-1]!r}, as before", record, hint)
+                renamed.add(at)
+            elif keys not in found:
+                ledger.warn(f"some records lack the key {keys[-1]!r}.")
+        return [row for at, row in enumerate(batch) if at not in renamed]
+
+
+def ways(value: Any, keys: Keys = ()) -> Iterator[Keys]:
+    """The ways to a record's values. One that leads through a list gives a list."""
+    if isinstance(value, dict) and keys[-1:] != (INVERTED,):
+        for key, item in value.items():
+            yield from ways(item, (*keys, key))
+    elif isinstance(value, list) and not keys:
+        yield from ((at,) for at in range(len(value)))
+    else:
+        yield keys
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            yield from (way for item in value[:3] for way in ways(item, keys))
+
+
+def dig(value: Any, keys: Keys) -> Any:
+    for at, key in enumerate(keys):
+        if isinstance(value, list) and isinstance(key, str):
+            found = (dig(item, keys[at:]) for item in value)
+            return [x for f in found if f is not None for x in (f if isinstance(f, list) else [f])]
+        if isinstance(value, list) and isinstance(key, int):
+            value = value[key] if key < len(value) else None
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _cell(record: Any, keys: Keys) -> Any:
+    value = record.get(keys[0]) if len(keys) == 1 and type(record) is dict else dig(record, keys)
+    if type(value) is not dict:
+        return value
+    if keys[-1:] != (INVERTED,):
+        return _leaf(value)
+    lists = ((word, places) for word, places in value.items() if isinstance(places, list))
+    return " ".join(w for _, w in sorted((n, w) for w, at in lists for n in at if type(n) is int))
+
+
+def _leaf(value: Any) -> str | None:
+    """An object where a value should be stands for its text, as a styled span does, or its id."""
+    if isinstance(value, dict):
+        value = next((value[key] for key in ("text", "id", "name") if key in value), None)
+    return " ".join(_items(value)) if isinstance(value, list) else spelled(value)
+
+
+def _items(values: list[Any]) -> list[str]:
+    return [value if type(value) is str else _leaf(value) or "" for value in values]
+
+
+def _column(values: list[Any], lists: bool) -> pa.Array:
+    kinds = set(map(type, values))
+    if not lists and kinds in ({str}, {int}):  # most columns, at twice the speed
+        return pa.array(list(map(str, values)), pa.large_string())
+    if not lists and list not in kinds:
+        return pa.array(list(map(spelled, values)), pa.large_string())
+    items = [v if v is None else _items(v if isinstance(v, list) else [v]) for v in values]
+    return pa.array(items, pa.large_list(pa.large_string()))
