@@ -108,4 +108,5 @@ def drop_unsent() -> bool:
             task.cancel()
         return bool(tasks)
 
-    return asyncio.run_coroutine_threadsafe(cancel(), get_global_loop().loop).result()
+    loop = get_global_loop().loop
+    return loop is not None and asyncio.run_coroutine_threadsafe(cancel(), loop).result()

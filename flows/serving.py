@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stdout, suppress
+from pathlib import Path
 
 import psutil
 from prefect.client.orchestration import get_client
@@ -53,7 +55,11 @@ def serve(
         link = contact.Contact.of(stack.enter_context(get_client(sync_client=True)))
         ready(ui, password)
         # The runner prints a traceback for each of its calls that failed.
-        with suppress(KeyboardInterrupt), redirect_stdout(None):
+        with (
+            suppress(KeyboardInterrupt),
+            Path(os.devnull).open("w") as nowhere,
+            redirect_stdout(nowhere),
+        ):
             asyncio.run(_run(runner, link, own))
 
 

@@ -10,8 +10,9 @@ from functools import wraps
 from typing import Any
 
 import httpx
-from prefect import Flow, runtime
+from prefect import Flow
 from prefect.client.orchestration import get_client
+from prefect.context import FlowRunContext, TagsContext
 from prefect.settings import get_current_settings
 
 from warploom.flows import contact
@@ -51,11 +52,14 @@ def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
             server = contact.Contact.of(get_client(sync_client=True))
             _hide_failures()
             outcome = _outcome.get() or Future()
-            deployed = runtime.deployment.id is not None
+            context = FlowRunContext.get()
+            deployed = bool(context and context.flow_run and context.flow_run.deployment_id)
             if deployed:
                 contact.quieten_senders()
             try:
-                outcome.set_result(work(_whole(params) if deployed else params))
+                # A step with a tag would not start before the server had allowed it.
+                with TagsContext(current_tags=set()):
+                    outcome.set_result(work(_whole(params) if deployed else params))
             except Exception as error:
                 outcome.set_exception(error)
             if deployed and _outcome.get() is None:

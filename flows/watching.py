@@ -16,12 +16,13 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import ObjectNotFound
-from prefect.logging.handlers import APILogHandler
+from prefect.logging.handlers import APILogHandler, PrefectConsoleHandler
 
 from warploom import progress
 from warploom.api.markdown import escaped
 from warploom.errors import WarploomError
 from warploom.tasks.artifacts import artifact_key
+from warploom.visible import visible
 
 _UPDATE_SECONDS = 2.0
 
@@ -31,6 +32,9 @@ def watched(name: str) -> Iterator[None]:
     """Send the progress and the notes of the work in the block to the current flow run."""
     for engine in ("prefect.flow_runs", "prefect.task_runs"):
         logging.getLogger(engine).addFilter(_worth_reading)  # the engine logs after the block
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler, PrefectConsoleHandler):  # a served run writes to serve's terminal
+            handler.addFilter(_spelt_out)
     with _Bar(artifact_key(name, "progress")) as bar, _notes_as_logs(), progress.listening(bar):
         yield
 
@@ -40,7 +44,9 @@ def print_outcome(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) ->
     if flow_run.deployment_id:
         with get_client(sync_client=True) as client:
             name = client.read_flow_run(flow_run.id).name
-        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {name}: {state.name}", file=sys.stderr)
+        print(
+            f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {visible(name)}: {state.name}", file=sys.stderr
+        )
 
 
 def _worth_reading(record: logging.LogRecord) -> bool:
@@ -50,6 +56,11 @@ def _worth_reading(record: logging.LogRecord) -> bool:
     if record.name == "prefect.task_runs":
         return record.msg != "Finished in state Completed()"
     return not (record.levelno == logging.INFO and print_outcome.__name__ in str(record.msg))
+
+
+def _spelt_out(record: logging.LogRecord) -> bool:
+    record.msg, record.args = visible(record.getMessage()), ()
+    return True
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.flows.helpers import eventually, post, server_of, serving, started
+from warploom.flows.server import own_server
 
 FAULTS = pytest.mark.parametrize(
     "fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"]
@@ -46,6 +47,25 @@ def test_a_run_outlives_its_server(folder, piped, alone, cli, fault):
     assert len(err) < 600, err
     assert cli("show", "piped", "--json").json["version"] == 1
     assert not server.is_running()
+
+
+@pytest.mark.slow
+@FAULTS
+def test_gates_are_told_though_the_server_that_is_set_is_lost(folder, piped, alone, cli, fault):
+    cli("triangles", "links.csv", "--device", "cpu")
+    with (folder / piped).open("a") as file:
+        file.write('\n[gates]\n"triangles.edges" = { min = 100000 }')
+    others = psutil.Process().children()
+    with own_server() as address:
+        (server,) = set(psutil.Process().children()) - set(others)
+        options = {"env": alone | {"PREFECT_API_URL": f"{address}/api"}, "stderr": subprocess.PIPE}
+        with started("run", piped, "--json", **options) as process:
+            with reading(folder):
+                server.send_signal(fault)
+            out, err = process.communicate(timeout=60)
+        server.kill()
+    assert (process.returncode, json.loads(out)["triangles"]["triangles"]) == (3, 74), err
+    assert len(err) < 800, err
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """`warploom serve`, the UI in a browser, and the files in deployments/."""
 
+import io
+import logging
 import os
 import shutil
 import signal
@@ -13,6 +15,8 @@ from zoneinfo import ZoneInfo
 import httpx
 import psutil
 import pytest
+from prefect import flow
+from prefect.logging.handlers import PrefectConsoleHandler
 
 import warploom.flows.serving
 from tests.browser import page  # noqa: F401
@@ -27,6 +31,7 @@ from tests.flows.helpers import (
     started,
 )
 from warploom.api.pipeline_file import read_pipeline
+from warploom.flows.watching import watched
 
 DEPLOYMENTS = Path(__file__).parents[2] / "deployments"
 HOSTILE = "<img src=x onerror=alert(1)> **bold** [a](b) | =1+1"
@@ -174,6 +179,19 @@ def test_prefect_yaml_with_a_real_worker(folder, api, cli, monkeypatch):
     assert as_it_is(api, run)["state_name"] == "Completed"
     shown = cli("show", "pooled", "--json").json
     assert shown["triangles"]["triangles"] == 74
+
+
+def test_a_served_runs_lines_cannot_drive_the_terminal(server, monkeypatch):
+    terminal = io.StringIO()
+    monkeypatch.setattr(logging.getLogger(), "handlers", [PrefectConsoleHandler(terminal)])
+
+    @flow
+    def warn():
+        with watched("escaping"):
+            logging.getLogger("warploom").warning("The id %s is odd.", "a\x1b[2J\u202eb")
+
+    warn()
+    assert r"The id a\x1b[2J\u202eb is odd." in terminal.getvalue()
 
 
 def test_two_pipelines_may_not_share_a_name(folder, cli):
