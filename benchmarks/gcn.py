@@ -25,13 +25,18 @@ from cyclopts import App
 from benchmarks.workloads import corpora, graphs
 from warploom.api import tuning
 from warploom.autotune import evaluation
-from warploom.autotune.choosing import SHIPPED, available, choose_lda_config, choose_triangle_config
 from warploom.autotune.generators import FAMILIES
-from warploom.autotune.measuring import Counting, time_corpus, time_graph
 from warploom.autotune.network import gpu_model
-from warploom.autotune.racing import Lap, verify
-from warploom.autotune.subjects import CorpusSubject, GraphSubject
-from warploom.autotune.timings import Timing, read_timings
+from warploom.autotune.profiling import TriangleBenchmark, time_corpus, time_graph
+from warploom.autotune.selection import (
+    SHIPPED,
+    available,
+    choose_lda_config,
+    choose_triangle_config,
+)
+from warploom.autotune.timing import Measurement, verify
+from warploom.autotune.timing_files import Timing, read_timings
+from warploom.autotune.training_inputs import TrainingCorpus, TrainingGraph
 from warploom.cli.console import print_table
 from warploom.gpu_kernels.csr import build_csr
 from warploom.gpu_kernels.devices import choose_devices, using
@@ -67,7 +72,7 @@ def group_of(timing: Timing) -> str:
 
 
 def gcn(seen: list[Timing], unseen: list[Timing]) -> list[str]:
-    from warploom.autotune.training import fit
+    from warploom.autotune.gcn_training import fit
 
     return evaluation.by_gcn(unseen, fit(seen, steps=TrainParams().steps, seed=0))
 
@@ -196,14 +201,16 @@ def repeat(networks: Path, out: Path = REPEATS) -> None:
     for run in ("1", "2"):
         for row in csv.DictReader((networks / "manifest.csv").read_text().splitlines()):
             edges = Edges(*map(np.array, parquet.read_table(networks / f"{row['name']}.parquet")))
-            track = Counting(row["name"], build_csr(edges, device), device)
-            times, laps = {config: [] for config in TRICORE}, {}
+            benchmark = TriangleBenchmark(row["name"], build_csr(edges, device), device)
+            times, measured = {config: [] for config in TRICORE}, {}
             for config in TRICORE * ROUNDS:  # interleaved, so that a drift favours no size
-                track.load(config)
-                times[config].append(track.time_run(repeats=16))
-                laps[config] = Lap(median(times[config]), track.answer())
-            verify(track.name, laps, int(row["triangles"]))
-            lines.append([track.name, run, *(f"{lap.seconds:.5g}" for lap in laps.values())])
+                benchmark.load(config)
+                times[config].append(benchmark.time_run(repeats=16))
+                measured[config] = Measurement(median(times[config]), benchmark.answer())
+            verify(benchmark.name, measured, int(row["triangles"]))
+            lines.append(
+                [benchmark.name, run, *(f"{result.seconds:.5g}" for result in measured.values())]
+            )
     out.write_text("".join(",".join(line) + "\n" for line in lines))
 
 
@@ -223,11 +230,11 @@ def workloads(*names: str, out: Path = WORKLOADS) -> None:
     for name in names or NAMED:
         if name in graphs.FACTS:
             make, count = partial(named_graph, name), graphs.FACTS[name].triangles
-            timings.append(time_graph(GraphSubject(name, name, make, count), device))
+            timings.append(time_graph(TrainingGraph(name, name, make, count), device))
             continue
         for sampler in ("pooled", "full") if name == "news" else ("pooled",):
             params, make = LdaParams(topics=1024, sampler=sampler), partial(named_corpus, name)
-            subject = CorpusSubject(f"{name}#{sampler}", name, make, params)
+            subject = TrainingCorpus(f"{name}#{sampler}", name, make, params)
             timings.append(time_corpus(subject, device))
     out.write_bytes(lzma.compress("".join(timing.to_line() for timing in timings).encode()))
 

@@ -22,14 +22,14 @@ import numpy as np
 
 from benchmarks.lda import ITERATIONS, publish, rate, table, workload
 from benchmarks.triangles_scale import LATENCY, LINKS
-from warploom.cluster.shards import Shards
+from warploom.cluster.actors import Actors
 from warploom.cluster.workers import LocalWorker
 from warploom.gpu_kernels.lda.cuda_exchange import Message
 from warploom.gpu_kernels.lda.shapes import PHASES
 from warploom.topics.held_out import HeldOut
 from warploom.topics.replica import Replica
 from warploom.topics.sweeps import key_for, run_phase
-from warploom.topics.training import Job
+from warploom.topics.training import Training
 from warploom.values.corpus import Corpus
 
 TEAMS = (1, 2, 4, 8, 16, 32)
@@ -39,7 +39,7 @@ STEPS = [
     for sweep in range(2 + TIMED_SWEEPS)
     for phase in range(PHASES)
 ]
-COLUMNS = ("Run", "Corpus", "Iterations", "G tokens/s", "Whole call, s", "Shards", "Peak, GiB")
+COLUMNS = ("Run", "Corpus", "Iterations", "G tokens/s", "Whole call, s", "Actors", "Peak, GiB")
 
 
 @cache
@@ -82,25 +82,25 @@ class Recording:
     """A few sweeps of a real team on one GPU, with a copy of every message that it sent."""
 
     def __init__(self, model: Any, corpus: Corpus, size: int) -> None:
-        job, self._model = Job(corpus, model.params), model
+        job, self._model = Training(corpus, model.params), model
         nothing, team = HeldOut.choose(job.offsets, corpus.words, 0), [LocalWorker(model.device)]
-        self._briefs = job.briefs(team * size, nothing, model.assignments)
+        self._specs = job.specs(team * size, nothing, model.assignments)
         self._messages: list[tuple[list[list[Message]], list[Message]]] = []
-        with Shards(team * size, [partial(Replica, brief) for brief in self._briefs]) as replicas:
-            replicas.call("set_alpha", model.alpha)
+        with Actors(team * size, [partial(Replica, spec) for spec in self._specs]) as replicas:
+            replicas.call(Replica.set_alpha, model.alpha)
             for phase, key in STEPS:
-                replicas.call("advance", phase, key)
+                replicas.call(Replica.advance, phase, key)
                 if size > 1:
-                    parts = [copies(replicas.call("part", rank)) for rank in range(size)]
-                    replicas.collect("part", "reduce")
-                    self._messages.append((parts, copies(replicas.call("sum", 0))))
-                    replicas.collect("sum", "apply", phase)
-            self.shares = replicas.call("assignments")
+                    parts = [copies(replicas.call(Replica.part, rank)) for rank in range(size)]
+                    replicas.exchange(Replica.part, Replica.reduce)
+                    self._messages.append((parts, copies(replicas.call(Replica.sum, 0))))
+                    replicas.exchange(Replica.sum, Replica.apply, phase)
+            self.shares = replicas.call(Replica.assignments)
             self.host_seconds = statistics.median(self._queue_sweeps(replicas) for _ in range(5))
 
-    def _queue_sweeps(self, replicas: Shards) -> float:
+    def _queue_sweeps(self, replicas: Actors[Replica]) -> float:
         """The host's seconds for each. As in training, several are queued between two waits."""
-        replicas.call("wait")
+        replicas.call(Replica.wait)
         start = time.perf_counter()
         for phase, key in STEPS[-PHASES * TIMED_SWEEPS :]:
             run_phase(replicas, phase, key, in_turn=True)
@@ -108,7 +108,7 @@ class Recording:
 
     def seconds(self, rank: int) -> float:
         """A sweep of one worker, which has the GPU to itself and gets the recorded messages."""
-        replica = Replica(self._briefs[rank], self._model.device)
+        replica = Replica(self._specs[rank], self._model.device)
         replica.set_alpha(self._model.alpha)
         marks = []
         for step, (phase, key) in enumerate(STEPS):
@@ -117,7 +117,7 @@ class Recording:
             if self._messages:
                 parts, sums = self._messages[step]
                 replica.reduce(parts[rank])
-                replica.apply(phase, sums)
+                replica.apply(sums, phase)
         if not np.array_equal(replica.assignments(), self.shares[rank]):
             raise SystemExit(f"Worker {rank} gave other assignments alone than in its team")
         milliseconds = cupy.cuda.get_elapsed_time(marks[-1 - PHASES * TIMED_SWEEPS], marks[-1])

@@ -22,7 +22,7 @@ import numpy as np
 
 import warploom
 from benchmarks.workloads import graphs
-from warploom.autotune.choosing import choose_triangle_config
+from warploom.autotune.selection import choose_triangle_config
 from warploom.gpu_kernels.csr import build_csr
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.threads import slices, spread

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from warploom.api.tuning import promoted_weights
-from warploom.autotune.choosing import choose_lda_config, choose_triangle_config
+from warploom.autotune.selection import choose_lda_config, choose_triangle_config
 from warploom.tasks.run import Run
 from warploom.tasks.step import step
 from warploom.values.execution import KernelConfig

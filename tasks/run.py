@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from warploom.api.pipeline_file import refuse_secrets
-from warploom.cluster.workers import home_device
+from warploom.cluster.teams import home_device
 from warploom.params.pipeline import Pipeline
 from warploom.progress import timed
 from warploom.readers.sources import Source

@@ -6,7 +6,7 @@ from typing import Any
 from prefect.artifacts import create_table_artifact
 
 from warploom.api import measuring, tuning
-from warploom.autotune.timings import read_timings
+from warploom.autotune.timing_files import read_timings
 from warploom.params.tuning import Tuning
 from warploom.storage.store import Store
 from warploom.tasks.step import step

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 PREDICT = """
 import numpy as np
 from warploom.api.triangles import build_graph
-from warploom.autotune.choosing import weights_for
+from warploom.autotune.selection import weights_for
 from warploom.autotune.sketching import sketch_graph
 from warploom.gpu_kernels.triangles.configs import CONFIGS
 from warploom.params.compute import ComputeParams

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from warploom.gpu_kernels.lda.shapes import Seat, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Membership, Shape, Shard
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
 from warploom.values.execution import Device, KernelConfig
@@ -66,7 +66,7 @@ class Sampler(Protocol):
 
     @property
     def exchange(self) -> Exchange | None:
-        """None unless it has a seat in a team of several."""
+        """None for a worker that is alone."""
 
     @property
     def nbytes(self) -> int:
@@ -112,21 +112,21 @@ def open_sampler(
     *,
     key: int,
     streamed: bool = False,
-    seat: Seat | None = None,
+    member: Membership | None = None,
 ) -> Sampler:
     """A sampler of consecutive shards on `device`, which must be current.
 
     `key` draws the first topics of shards that have none. Streamed shards wait outside the
     device's memory: on the host for a GPU, on disk for a CPU.
     """
-    seat = seat or Seat(0, (device,))
+    member = member or Membership(0, (device,))
     if device.kind == "cuda":
         from warploom.gpu_kernels.lda.cuda import CudaSampler
 
-        return CudaSampler(shards, shape, config, key, streamed, seat)
+        return CudaSampler(shards, shape, config, key, streamed, member)
     from warploom.gpu_kernels.lda.cpu import CpuSampler
 
-    return CpuSampler(shards, shape, key, streamed, seat)
+    return CpuSampler(shards, shape, key, streamed, member)
 
 
 def bring(shard: Shard, device: Device) -> Shard:

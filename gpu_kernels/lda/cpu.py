@@ -9,7 +9,7 @@ from warploom.gpu_kernels.lda import cpu_counts, cpu_draws
 from warploom.gpu_kernels.lda.cpu_draws import Documents, Model, Workspace
 from warploom.gpu_kernels.lda.cpu_exchange import CpuExchange
 from warploom.gpu_kernels.lda.cpu_table import CpuTable, document_runs
-from warploom.gpu_kernels.lda.shapes import Seat, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Membership, Shape, Shard
 from warploom.gpu_kernels.scratch import Scratch, evict
 from warploom.gpu_kernels.threads import spread
 from warploom.host import cores
@@ -24,13 +24,15 @@ class CpuSampler:
     """See `Sampler`."""
 
     def __init__(
-        self, shards: Sequence[Shard], shape: Shape, key: int, streamed: bool, seat: Seat
+        self, shards: Sequence[Shard], shape: Shape, key: int, streamed: bool, member: Membership
     ) -> None:
         self._shape, self._origin = shape, int(shards[0].offsets[0])
         self._pooled = shape.sampler == "pooled"
         self.table = CpuTable(shape.vocabulary, shape.topics, shape.beta)
         self._changes = np.zeros_like(self.table.counts)
-        self.exchange = CpuExchange(self._changes, self.table, seat) if seat.workers > 1 else None
+        self.exchange = (
+            CpuExchange(self._changes, self.table, member) if member.workers > 1 else None
+        )
         self._moves = np.empty(max(shard.tokens for shard in shards), np.int64)
         scratch = Scratch(0) if streamed else Scratch()
         self._topics = scratch.empty(sum(shard.tokens for shard in shards), np.uint16)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32, uint16, uint32, uint64
 
 from warploom.gpu_kernels.lda.cpu_intrinsics import bare, inlined, prefetch, sum_by_lane
-from warploom.gpu_kernels.lda.shapes import GOLDEN, LANES, PHASES
+from warploom.gpu_kernels.lda.shapes import GOLDEN, PHASES, VECTOR_WIDTH
 from warploom.values.arrays import HostArray
 
 SPAN = 16  # topics to an entry of `Model.priors`
@@ -144,7 +144,7 @@ def sample_full(
 ) -> int:
     """Redraw a phase's topics from their Gibbs conditionals. Write the moves, and give how many.
 
-    Every topic is weighed, LANES at a time, which beats keeping a sparse row up to date.
+    Every topic is weighed, VECTOR_WIDTH at a time, which beats keeping a sparse row up to date.
     """
     in_document, _, running, scales = workspace
     alpha, inverses, moved = model.alpha, model.inverses, 0
@@ -175,18 +175,18 @@ def sample_full(
 @inlined
 def _pick(running: HostArray, width: int, bits: uint64) -> uint16:
     """Draw a lane by its sum from `sum_by_lane`, then a topic in that lane."""
-    last = uint64(width - LANES)
+    last = uint64(width - VECTOR_WIDTH)
     total = through = float32(0)
-    for j in range(LANES):
+    for j in range(VECTOR_WIDTH):
         total += running[last + uint64(j)]
     lane, u = uint64(0), uniform(bits, 0) * total
-    for j in range(LANES - 1):
+    for j in range(VECTOR_WIDTH - 1):
         through += running[last + uint64(j)]
         lane += uint64(through <= u)
     passed, u = uint64(0), uniform(bits, 1) * running[last + lane]
-    for j in range(width // LANES):
-        passed += uint64(running[lane + uint64(j * LANES)] <= u)
-    return uint16(lane + passed * uint64(LANES))
+    for j in range(width // VECTOR_WIDTH):
+        passed += uint64(running[lane + uint64(j * VECTOR_WIDTH)] <= u)
+    return uint16(lane + passed * uint64(VECTOR_WIDTH))
 
 
 @bare

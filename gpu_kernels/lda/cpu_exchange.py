@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from warploom.gpu_kernels.lda.cpu_table import CpuTable, add_packed, cell_offsets, pack
-from warploom.gpu_kernels.lda.shapes import Seat
+from warploom.gpu_kernels.lda.shapes import Membership
 from warploom.values.arrays import HostArray
 from warploom.values.counts import SparseCounts
 
@@ -31,9 +31,9 @@ class Rows(NamedTuple):
 class CpuExchange:
     """See `Exchange`."""
 
-    def __init__(self, changes: HostArray, table: CpuTable, seat: Seat) -> None:
-        self._changes, self._table, self._seat = changes, table, seat
-        self.in_place = not seat.remote
+    def __init__(self, changes: HostArray, table: CpuTable, member: Membership) -> None:
+        self._changes, self._table, self._seat = changes, table, member
+        self.in_place = not member.remote
 
     def split(self) -> Sequence[Rows]:
         return [self._take(part) for part in range(self._seat.workers)]

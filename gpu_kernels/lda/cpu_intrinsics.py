@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from warploom.gpu_kernels.lda.shapes import LANES
+from warploom.gpu_kernels.lda.shapes import VECTOR_WIDTH
 from warploom.jit import Function, serial
 
 # Without Numba's runtime a function cannot allocate, but nor does it count references to arrays:
@@ -56,23 +56,29 @@ def _prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
 
 
 def _sum_by_lane(_: Any, table: Any, row: Any, beta: Any, scales: Any, running: Any) -> Any:
-    """Set `running[k] = running[k - LANES] + (table[row, k] + beta) * scales[k]`, in vectors."""
+    """Set `running[k] = running[k - VECTOR_WIDTH] + (table[row, k] + beta) * scales[k]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        ints, floats = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.FloatType(), LANES)
+        ints, floats = (
+            ir.VectorType(ir.IntType(32), VECTOR_WIDTH),
+            ir.VectorType(ir.FloatType(), VECTOR_WIDTH),
+        )
 
         def vector(kind: Any, position: int, *indexes: Any) -> Any:
             array = signature.args[position], arguments[position]
             return builder.bitcast(_address(context, builder, *array, *indexes), kind.as_pointer())
 
         betas = floats(None)
-        for lane in range(LANES):
+        for lane in range(VECTOR_WIDTH):
             betas = builder.insert_element(betas, arguments[2], ir.IntType(32)(lane))
         sums = cgutils.alloca_once_value(builder, floats(None))
         width = builder.extract_value(
             context.make_array(table)(context, builder, arguments[0]).shape, 1
         )
-        with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (k, _):
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(VECTOR_WIDTH)) as (
+            k,
+            _,
+        ):
             counts = builder.sitofp(builder.load(vector(ints, 0, arguments[1], k), align=4), floats)
             masses = builder.fmul(
                 builder.fadd(counts, betas), builder.load(vector(floats, 3, k), align=4)

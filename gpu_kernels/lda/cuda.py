@@ -9,9 +9,9 @@ from warploom.gpu_kernels.launching import blocks_for, finish
 from warploom.gpu_kernels.lda.configs import INDEX, ROOMY_TOPICS, sampling
 from warploom.gpu_kernels.lda.cuda_exchange import CudaExchange
 from warploom.gpu_kernels.lda.cuda_index import build_index, deal_jobs, per_document
-from warploom.gpu_kernels.lda.cuda_lanes import Lanes, park, pinned
+from warploom.gpu_kernels.lda.cuda_streaming import ShardBuffers, park, pinned
 from warploom.gpu_kernels.lda.cuda_table import BLOCK, WARPS, CudaTable
-from warploom.gpu_kernels.lda.shapes import PHASES, Seat, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import PHASES, Membership, Shape, Shard
 from warploom.gpu_kernels.transfer import download, upload
 from warploom.values.arrays import HostArray
 from warploom.values.execution import KernelConfig
@@ -27,21 +27,23 @@ class CudaSampler:
         config: KernelConfig,
         key: int,
         streamed: bool,
-        seat: Seat,
+        member: Membership,
     ) -> None:
         self._shape, self._config, self._streamed = shape, config, streamed
         self._roomy = shape.topics <= ROOMY_TOPICS
         self._program = sampling(shape.sampler, self._roomy, shape.entry_bytes)
         self._table = CudaTable(shape.vocabulary, shape.topics, shape.beta)
-        rows = seat.workers * max(1, blocks_for(shape.vocabulary, PHASES * seat.workers))
+        rows = member.workers * max(1, blocks_for(shape.vocabulary, PHASES * member.workers))
         self._changes = cupy.zeros((rows, shape.width), np.int32)
-        self.exchange = CudaExchange(self._changes, self._table, seat) if seat.workers > 1 else None
+        self.exchange = (
+            CudaExchange(self._changes, self._table, member) if member.workers > 1 else None
+        )
         self._indexes = []
         for shard in shards:
             self._indexes.append(build_index(shard, shape, config.chunk, key))
             if streamed:
                 park(self._indexes[-1])
-        self._lanes = Lanes(self._indexes, shape, streamed)
+        self._buffers = ShardBuffers(self._indexes, shape, streamed)
 
     @property
     def table(self) -> CudaTable:
@@ -50,7 +52,7 @@ class CudaSampler:
 
     @property
     def nbytes(self) -> int:
-        held = self._table.counts, self._changes, self._lanes, self.exchange
+        held = self._table.counts, self._changes, self._buffers, self.exchange
         return sum(int(each.nbytes) for each in held if each is not None)
 
     def configure(self, config: KernelConfig) -> None:
@@ -60,12 +62,12 @@ class CudaSampler:
             for index in self._indexes:
                 for phase, arrays in enumerate(index.phases):
                     arrays["jobs"] = keep(deal_jobs(index, phase, self._shape, config.chunk))
-            self._lanes = Lanes(self._indexes, self._shape, self._streamed)
+            self._buffers = ShardBuffers(self._indexes, self._shape, self._streamed)
         self._config = config
 
     def tally(self, phase: int) -> None:
         self._await_exchange()
-        for _, arrays in self._lanes.visit(phase, ("jobs", "tokens", "slots"), ("topics",)):
+        for _, arrays in self._buffers.visit(phase, ("jobs", "tokens", "slots"), ("topics",)):
             tokens = (arrays[name] for name in ("jobs", "tokens", "topics", "slots"))
             arguments = (*tokens, self._shape.width, self._changes)
             INDEX.launch("tally", len(arrays["jobs"]) // 4, 128, *arguments)
@@ -73,7 +75,7 @@ class CudaSampler:
     def sample(self, phase: int, key: int) -> None:
         table = self._table
         reads, writes = ("documents", "long", "jobs", "tokens"), ("topics", "slots")
-        for index, arrays in self._lanes.visit(phase, reads, writes):
+        for index, arrays in self._buffers.visit(phase, reads, writes):
             summary = (table.factors, phase, index.key(key), arrays["summaries"])
             per_document(self._program, "summarise", index, arrays, table.width, *summary)
             self._await_exchange()  # which the summaries, needing no counts, have run beside
@@ -92,13 +94,13 @@ class CudaSampler:
 
     def histogram(self) -> HostArray:
         histogram = cupy.zeros((self._shape.bins, self._shape.width), np.int32)
-        for index, arrays in self._lanes.visit(0, ("documents", "long", "slots")):
+        for index, arrays in self._buffers.visit(0, ("documents", "long", "slots")):
             per_document(INDEX, "bin_counts", index, arrays, self._shape.width, histogram)
         return np.asarray(histogram.get()[:, : self._shape.topics])
 
     def assignments(self) -> HostArray:
         topics, done = np.empty(sum(index.tokens for index in self._indexes), np.int16), 0
-        for index, arrays in self._lanes.visit(0, ("documents", "phases", "slots")):
+        for index, arrays in self._buffers.visit(0, ("documents", "phases", "slots")):
             found = arrays["summaries"][: index.tokens]  # free between phases
             INDEX.launch(
                 "read_topics",

@@ -21,7 +21,7 @@ from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import attribute, blocks_for, spare_some_l1
 from warploom.gpu_kernels.lda.configs import EXCHANGE
 from warploom.gpu_kernels.lda.cuda_table import CudaTable
-from warploom.gpu_kernels.lda.shapes import Seat
+from warploom.gpu_kernels.lda.shapes import Membership
 from warploom.gpu_kernels.peer_copies import can_read, copy_from_peer
 from warploom.values.arrays import Array, on_gpu
 
@@ -56,8 +56,8 @@ class Message(NamedTuple):
 class CudaExchange:
     """See `Exchange`. `changes` has the same number of rows for each worker."""
 
-    def __init__(self, changes: Array, table: CudaTable, seat: Seat) -> None:
-        self._changes, self._table, workers = changes, table, seat.workers
+    def __init__(self, changes: Array, table: CudaTable, member: Membership) -> None:
+        self._changes, self._table, workers = changes, table, member.workers
         rows = len(changes) // workers
         self._sizes = workers, rows, table.width
         self._stream = cupy.cuda.Stream(non_blocking=True, priority=-1)  # goes first
@@ -71,7 +71,7 @@ class CudaExchange:
             Message(self._outbox[i], 2 * rows, self._used[i : i + 1], ready)
             for i, ready in enumerate([self._packed] * workers + [self._summed])
         )
-        self.in_place = not seat.remote and all(can_read(device.index) for device in seat.team)
+        self.in_place = not member.remote and all(can_read(device.index) for device in member.team)
         self._inbox = cupy.empty((0 if self.in_place else workers, self._outbox.shape[1]), np.int32)
         self._senders = {step: cupy.empty(workers, np.uint64) for step in ("sum", "apply")}
         self._heard: dict[str, tuple[list[int], Sequence[Message]]] = {}

@@ -11,14 +11,14 @@ from warploom.values.execution import Device
 PHASES = 2  # parts of a sweep; the word-topic counts are brought up to date after each
 GROUP = 16  # slots that share a pool on a GPU
 CHOICES = 4  # topics that a document starts on
-LANES = 8  # floats in a CPU's vector
+VECTOR_WIDTH = 8  # floats in a CPU's vector
 EM_STEPS = 30  # for a new document's mixture
 GOLDEN = 0x9E3779B97F4A7C15  # SplitMix64's step: adding it to a key moves all positions on by 1
 
 
 def width_for(topics: int) -> int:
     """Cells in a row of a table: the topics, padded for vector loads."""
-    return -(-topics // LANES) * LANES
+    return -(-topics // VECTOR_WIDTH) * VECTOR_WIDTH
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Shard:
 
 
 @dataclass(frozen=True)
-class Seat:
+class Membership:
     """A worker's place in a team."""
 
     rank: int
@@ -99,18 +99,18 @@ class Seat:
 
 
 @dataclass(frozen=True)
-class Footprint:
+class SamplerFootprint:
     """An upper bound on a sampler's working memory, in bytes."""
 
     fixed: int
     per_shard: int
     per_token: int
     per_document: int
-    lanes: int  # streamed shards that are in memory at once
+    in_flight: int  # streamed shards that are in memory at once
     most_tokens: int  # in one shard
 
     @classmethod
-    def of(cls, shape: Shape, kind: str, workers: int) -> Footprint:
+    def of(cls, shape: Shape, kind: str, workers: int) -> SamplerFootprint:
         table = 4 * shape.vocabulary * shape.width
         # A worker among others also holds the changes that it sends, and two lots that it gets.
         copies = 1 if workers == 1 else 4

@@ -7,7 +7,7 @@ import numpy as np
 from warploom.autotune.generators import FAMILIES, Dice, generate
 from warploom.autotune.network import Head, Weights, overview
 from warploom.autotune.sketching import sketch_graph
-from warploom.autotune.timings import Timing
+from warploom.autotune.timing_files import Timing
 from warploom.gpu_kernels.devices import using
 from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import LAYERS, WIDTH

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.gcn import TIMINGS, WORKLOADS, group_of
 from warploom.api.tuning import evaluate, of_task
-from warploom.autotune.choosing import weights_for
-from warploom.autotune.timings import read_timings
+from warploom.autotune.selection import weights_for
+from warploom.autotune.timing_files import read_timings
 from warploom.gpu_kernels.lda import configs as lda
 from warploom.gpu_kernels.triangles import configs as triangles
 

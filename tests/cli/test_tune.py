@@ -7,8 +7,8 @@ from itertools import combinations
 import pytest
 
 from tests.autotune.samples import SHORT, planted_timings
-from warploom.autotune.choosing import lda_choices
-from warploom.autotune.timings import append_timing, read_timings
+from warploom.autotune.selection import lda_choices
+from warploom.autotune.timing_files import append_timing, read_timings
 from warploom.gpu_kernels import csr
 from warploom.gpu_kernels.devices import probe
 from warploom.gpu_kernels.triangles.configs import CONFIGS

@@ -18,8 +18,8 @@ from tests.graphs.samples import skewed
 from tests.oracles import triangles as oracle
 from warploom import InputError, count_triangles, progress
 from warploom.cluster import connecting, remote
-from warploom.cluster.blocks import hand_out
-from warploom.cluster.shards import Shards
+from warploom.cluster.actors import Actors
+from warploom.cluster.scheduling import hand_out
 from warploom.cluster.workers import WorkerLostError
 from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
@@ -173,11 +173,11 @@ def test_workers_are_killed_one_by_one(whole, monkeypatch, caplog):
     with connecting.local_cluster(5) as client:
         team = remote.DaskTeam(client, "cpu")
 
-        # Between two calls to the shards.
-        with Shards(team.workers(), [pid_holder] * 5) as shards:
-            os.kill(shards.call("copy")[2][0], signal.SIGKILL)
+        # Between two calls to the actors.
+        with Actors(team.workers(), [pid_holder] * 5) as actors:
+            os.kill(actors.call(list.copy)[2][0], signal.SIGKILL)
             with pytest.raises(WorkerLostError):
-                shards.call("copy")
+                actors.call(list.copy)
         assert len(team.workers()) == 4
 
         # In the middle of a block.

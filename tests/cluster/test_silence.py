@@ -15,8 +15,9 @@ from distributed import Client
 from tests.graphs.samples import skewed
 from warploom import count_triangles
 from warploom.cluster import connecting, liveness, remote
-from warploom.cluster.blocks import hand_out
-from warploom.cluster.workers import WorkerLostError, open_team
+from warploom.cluster.scheduling import hand_out
+from warploom.cluster.teams import open_team
+from warploom.cluster.workers import WorkerLostError
 from warploom.errors import WarploomError
 from warploom.params.compute import ComputeParams
 

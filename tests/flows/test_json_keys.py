@@ -7,7 +7,7 @@ import pytest
 from tests.autotune.samples import planted_timings
 from tests.test_interface import compare, listed
 from warploom.api import measuring
-from warploom.autotune.timings import append_timing
+from warploom.autotune.timing_files import append_timing
 from warploom.flows import serving
 from warploom.storage.store import Store
 

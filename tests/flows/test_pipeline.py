@@ -9,7 +9,7 @@ import pytest
 
 import warploom
 from tests.flows.helpers import eventually, named
-from warploom.autotune.choosing import weights_for
+from warploom.autotune.selection import weights_for
 from warploom.params.gates import check_metric
 from warploom.progress import advance
 from warploom.readers import text

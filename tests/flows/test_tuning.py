@@ -4,8 +4,8 @@ import pytest
 
 from tests.autotune.samples import SHORT, generated, planted_timings
 from warploom.api.tuning import promoted_weights
-from warploom.autotune.choosing import choose_triangle_config
-from warploom.autotune.timings import append_timing
+from warploom.autotune.selection import choose_triangle_config
+from warploom.autotune.timing_files import append_timing
 from warploom.storage.store import Store
 from warploom.values.execution import Device
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.graphs.samples import clique, skewed
 from tests.oracles import triangles as oracle
-from warploom.autotune.choosing import choose_triangle_config
+from warploom.autotune.selection import choose_triangle_config
 from warploom.gpu_kernels.csr import build_csr
 from warploom.gpu_kernels.triangles import open_counter
 from warploom.graphs.blocks import Partition

@@ -16,7 +16,7 @@ from tests.memory import traced_peak
 from warploom import InputError, count_triangles
 from warploom.errors import DeviceError, WarploomError
 from warploom.gpu_kernels import devices
-from warploom.graphs import building, pieces
+from warploom.graphs import building, count_on_device
 from warploom.values.execution import Device
 from warploom.values.graph import Edges
 
@@ -144,7 +144,7 @@ def test_little_free_memory_splits_a_job_unasked(monkeypatch, whole):
 
 
 def test_running_out_of_memory_leads_to_smaller_blocks(device, monkeypatch, whole):
-    open_counter = pieces.open_counter
+    open_counter = count_on_device.open_counter
 
     def short_of_memory(graph, *arguments, **options):
         if graph.edges > whole.edges // 2:
@@ -154,7 +154,7 @@ def test_running_out_of_memory_leads_to_smaller_blocks(device, monkeypatch, whol
     def no_memory(*_):
         raise MemoryError
 
-    monkeypatch.setattr(pieces, "open_counter", short_of_memory)
+    monkeypatch.setattr(count_on_device, "open_counter", short_of_memory)
     monkeypatch.setattr(building, "build_csr", no_memory)
     result = count_triangles(LARGE, device=device.kind)
     assert result.blocks > 1
@@ -165,7 +165,7 @@ def test_a_device_with_no_memory_at_all_is_reported(monkeypatch):
     def no_memory(*_, **__):
         raise MemoryError
 
-    monkeypatch.setattr(pieces, "open_counter", no_memory)
+    monkeypatch.setattr(count_on_device, "open_counter", no_memory)
     with pytest.raises(DeviceError, match="ran out of memory"):
         count_triangles([(1, 1)])
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from tests.memory import traced_peak
 from tests.topics.corpora import assert_counted, fit, noise
 from warploom import InputError, progress
-from warploom.cluster import shards as cluster_shards
+from warploom.cluster import actors
 from warploom.cluster.connecting import local_cluster
 from warploom.cluster.remote import DaskTeam
 from warploom.cluster.workers import WorkerLostError
@@ -195,11 +195,11 @@ def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     interrupt = threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
     try:
-        with cluster_shards.Shards(workers, [str] * 3) as held:
+        with actors.Actors(workers, [str] * 3) as held:
             os.kill(silent, signal.SIGSTOP)
             interrupt.start()
             with pytest.raises(KeyboardInterrupt):
-                held.call("upper")
+                held.call(str.upper)
     finally:
         os.kill(silent, signal.SIGCONT)
         signal.signal(signal.SIGINT, usual)
@@ -207,18 +207,22 @@ def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
 
 
 def test_workers_fetch_from_each_other_and_not_through_the_client(client):
-    """A dictionary is the shard: `get` hands over from one, and `setdefault` keeps in another."""
+    """A dictionary is the shard: `get` sends from one, and `keep_as` receives in another."""
     workers = DaskTeam(client, "cpu").workers()
     held = [{rank: np.full(1 << 18, 10 * n + rank) for rank in range(3)} for n in range(3)]
-    with cluster_shards.Shards(workers, [partial(first_of, each) for each in held]) as shards:
+    with actors.Actors(workers, [partial(first_of, each) for each in held]) as shards:
         with pytest.MonkeyPatch.context() as patch:
             arguments, run = [], client.run
             patch.setattr(client, "run", lambda *a, **k: arguments.append(a) or run(*a, **k))
-            shards.collect("get", "setdefault", "fetched")
+            shards.exchange(dict.get, keep_as, "fetched")
         assert len(arguments) == 3
         assert len(pickle.dumps(arguments)) < 10_000
-        for rank, fetched in enumerate(shards.call("get", "fetched")):
+        for rank, fetched in enumerate(shards.call(dict.get, "fetched")):
             np.testing.assert_array_equal(fetched, [each[rank] for each in held])
+
+
+def keep_as(held, parts, name):
+    held[name] = parts
 
 
 def first_of(thing, device):
@@ -227,17 +231,17 @@ def first_of(thing, device):
 
 def test_workers_drop_the_shares_of_a_client_that_went_silent(client, monkeypatch):
     def held():
-        from warploom.cluster.shards import _held
+        from warploom.cluster.actors import _held
 
         return len(_held)
 
-    monkeypatch.setattr(cluster_shards, "IDLE_SECONDS", 0.3)
-    abandoned = cluster_shards.Shards(DaskTeam(client, "cpu").workers(), [str])
+    monkeypatch.setattr(actors, "IDLE_SECONDS", 0.3)
+    abandoned = actors.Actors(DaskTeam(client, "cpu").workers(), [str])
     deadline = time.monotonic() + 60
     while any(client.run(held).values()) and time.monotonic() < deadline:
         time.sleep(0.1)
     with abandoned, pytest.raises(WorkerLostError, match="no longer holds"):
-        abandoned.call("upper")
+        abandoned.call(str.upper)
 
 
 def test_training_outlives_its_workers(client, monkeypatch, caplog):
@@ -250,12 +254,12 @@ def test_training_outlives_its_workers(client, monkeypatch, caplog):
         if swept == [1, 2, 3]:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    def kill_as_changes_are_fetched(*arguments, collect=cluster_shards.Shards.collect, **options):
+    def kill_as_changes_are_fetched(*arguments, exchange=actors.Actors.exchange):
         if swept[-1:] == [6] and len(victims) == 2:
             os.kill(victims.pop(), signal.SIGKILL)
-        collect(*arguments, **options)
+        exchange(*arguments)
 
-    monkeypatch.setattr(cluster_shards.Shards, "collect", kill_as_changes_are_fetched)
+    monkeypatch.setattr(actors.Actors, "exchange", kill_as_changes_are_fetched)
     with progress.listening(kill_between_sweeps):
         model = training.train(corpus, LdaParams(iterations=8), DaskTeam(client, "cpu"))
     assert swept == [1, 2, 3, 3, 4, 5, 6, 7, 8]

@@ -76,7 +76,7 @@ def test_counts_are_conserved_after_every_phase(device, sampler, monkeypatch):
         return parts
 
     monkeypatch.setattr(Replica, "advance", checking)
-    job = training.Job(corpus, LdaParams(topics=5, iterations=6, sampler=sampler))
+    job = training.Training(corpus, LdaParams(topics=5, iterations=6, sampler=sampler))
     job.run(LocalTeam([device]), 0, None)
     assert len(set(checked)) == 6 * PHASES
 

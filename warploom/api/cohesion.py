@@ -7,16 +7,17 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from warploom.autotune.choosing import choose_triangle_config
-from warploom.cluster.workers import Team, home_device, open_team
+from warploom.autotune.selection import choose_triangle_config
+from warploom.cluster.teams import home_device, open_team
+from warploom.cluster.workers import Team
 from warploom.doubts import doubt
 from warploom.gpu_kernels import csr, devices
 from warploom.gpu_kernels.triangles import labelling_for
 from warploom.graphs import chance, cohesion
+from warploom.graphs.count_on_device import CountOptions
 from warploom.graphs.counting import count, is_small
 from warploom.graphs.footprints import GPU_COHESION, budget_for
-from warploom.graphs.pieces import Job
-from warploom.graphs.vertices import beside, user_ids, vertex_numbers
+from warploom.graphs.vertex_figures import beside, user_ids, vertex_numbers
 from warploom.params.compute import ComputeParams
 from warploom.values.arrays import Array, HostArray, namespace, to_host
 from warploom.values.cohesion import Cohesion
@@ -62,7 +63,9 @@ def _measure(graph: Graph, model: TopicModel, team: Team, limit: int | None) -> 
 
     def counted(part: Graph) -> tuple[Array, Array]:
         """Each vertex's degree and triangles."""
-        tally = count(part, team, Job(choose_triangle_config, limit=limit, per_vertex=True))
+        tally = count(
+            part, team, CountOptions(choose_triangle_config, limit=limit, per_vertex=True)
+        )
         return csr.degrees(part), beside(topics, tally.at_vertex)
 
     keep_alike = labelling_for(graph).keep_alike

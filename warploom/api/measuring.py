@@ -11,11 +11,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
-from warploom.autotune import measuring, subjects
-from warploom.autotune.choosing import lda_choices
+from warploom.autotune import profiling, training_inputs
 from warploom.autotune.network import gpu_model
-from warploom.autotune.subjects import CorpusSubject, GraphSubject
-from warploom.autotune.timings import Timing, append_timing, read_timings, start_timings
+from warploom.autotune.selection import lda_choices
+from warploom.autotune.timing_files import Timing, append_timing, read_timings, start_timings
+from warploom.autotune.training_inputs import TrainingCorpus, TrainingGraph
 from warploom.errors import DeviceError, InputError
 from warploom.gpu_kernels.devices import choose_devices, probe
 from warploom.gpu_kernels.scratch import TooLittleMemoryError
@@ -93,24 +93,26 @@ def _jobs(params: MeasureParams) -> Iterator[_Job]:
     graphs, sizes = [], (params.smallest, params.largest)
     for entry, file, digest in _files(params.edges, "edges", listed, params.manifest):
         read = partial(_read_graph, file)
-        graphs.append(GraphSubject(entry.name, entry.family, read, entry.triangles))
+        graphs.append(TrainingGraph(entry.name, entry.family, read, entry.triangles))
         yield _graph_job(graphs[-1], digest)
-    yield from map(_graph_job, subjects.generated_graphs(params.generated, *sizes))
-    yield from map(_graph_job, subjects.scaled_graphs(graphs, params.scaled, *sizes))
+    yield from map(_graph_job, training_inputs.generated_graphs(params.generated, *sizes))
+    yield from map(_graph_job, training_inputs.scaled_graphs(graphs, params.scaled, *sizes))
     for entry, file, digest in _files(params.text, "text", listed, params.manifest):
-        for corpus in subjects.settings_of(entry.name, entry.family, partial(_read_corpus, file)):
+        for corpus in training_inputs.settings_of(
+            entry.name, entry.family, partial(_read_corpus, file)
+        ):
             yield _corpus_job(corpus, digest)
-    yield from map(_corpus_job, subjects.generated_corpora(params.corpora, *sizes))
+    yield from map(_corpus_job, training_inputs.generated_corpora(params.corpora, *sizes))
 
 
-def _graph_job(graph: GraphSubject, digest: str = "") -> _Job:
+def _graph_job(graph: TrainingGraph, digest: str = "") -> _Job:
     configs = {config.name for config in CONFIGS}
-    return _Job("triangles", graph.name, configs, partial(measuring.time_graph, graph), digest)
+    return _Job("triangles", graph.name, configs, partial(profiling.time_graph, graph), digest)
 
 
-def _corpus_job(corpus: CorpusSubject, digest: str = "") -> _Job:
+def _corpus_job(corpus: TrainingCorpus, digest: str = "") -> _Job:
     configs = {config.name for config in lda_choices(corpus.params)}
-    return _Job("lda", corpus.name, configs, partial(measuring.time_corpus, corpus), digest)
+    return _Job("lda", corpus.name, configs, partial(profiling.time_corpus, corpus), digest)
 
 
 class _Entry(NamedTuple):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from warploom.api.keywords import takes
 from warploom.api.model import Topics, usable
-from warploom.autotune.choosing import choose_lda_config, named_lda_config
-from warploom.cluster.workers import home_device, open_team, split_workers
+from warploom.autotune.selection import choose_lda_config, named_lda_config
+from warploom.cluster.teams import home_device, open_team, split_workers
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput

@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from warploom.api.keywords import takes
-from warploom.autotune.choosing import choose_triangle_config
-from warploom.cluster.workers import home_device, open_team, split_workers
+from warploom.autotune.selection import choose_triangle_config
+from warploom.cluster.teams import home_device, open_team, split_workers
 from warploom.gpu_kernels.scratch import resident_bytes
 from warploom.graphs import building, counting
-from warploom.graphs.pieces import Chooser, Job, Tally, fixed
-from warploom.graphs.vertices import GraphFigures
+from warploom.graphs.count_on_device import Chooser, CountOptions, Tally, given_config
+from warploom.graphs.vertex_figures import GraphFigures
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import EdgeInput
 from warploom.progress import timed
@@ -81,7 +81,7 @@ def count_edges(
     del edges
     at_home = on_gpu(graph.offsets) == (home.kind == "cuda")
     held = resident_bytes(graph.offsets, graph.neighbors, graph.ids) if at_home else 0
-    job = Job(choose, per_vertex, compute.memory_limit, held)
+    job = CountOptions(choose, per_vertex, compute.memory_limit, held)
     return _result(graph, job, compute, client, seconds, peak_bytes)
 
 
@@ -98,26 +98,26 @@ def count_graph(
     per_vertex: bool = False,
 ) -> TriangleCount:
     """Count a graph that was built before."""
-    job = Job(_chooser(config or "auto"), per_vertex, compute.memory_limit)
+    job = CountOptions(_chooser(config or "auto"), per_vertex, compute.memory_limit)
     return _result(graph, job, compute, None, {}, 0)
 
 
 def _chooser(config: KernelConfig | str) -> Chooser:
     if isinstance(config, KernelConfig):
-        return partial(fixed, config)
+        return partial(given_config, config)
     choose = partial(choose_triangle_config, how=str(config))
     choose(Graph.empty(), Device("cpu"))  # a wrong name is better refused before a long read
     return choose
 
 
-def _tally(graph: Graph, job: Job, compute: ComputeParams, client: Client | None) -> Tally:
+def _tally(graph: Graph, job: CountOptions, compute: ComputeParams, client: Client | None) -> Tally:
     with open_team(compute, client, small=counting.is_small(graph)) as team:
         return counting.count(graph, team, job)
 
 
 def _result(
     graph: Graph,
-    job: Job,
+    job: CountOptions,
     compute: ComputeParams,
     client: Client | None,
     seconds: dict[str, float],

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from warploom.autotune import choosing, evaluation
+from warploom.autotune import evaluation, selection
 from warploom.autotune.network import Weights, gpu_model
 from warploom.autotune.rule import triangle_rule
 from warploom.autotune.sketching import sketch_graph
-from warploom.autotune.timings import Timing
+from warploom.autotune.timing_files import Timing
 from warploom.errors import InputError, WarploomError
 from warploom.gpu_kernels.csr import build_csr
 from warploom.gpu_kernels.devices import using
@@ -64,7 +64,7 @@ def train(timings: Sequence[Timing], params: TrainParams) -> Weights:
             hint="Measure more families, for example with --generated 100.",
         )
     require_torch()
-    from warploom.autotune.training import fit
+    from warploom.autotune.gcn_training import fit
 
     return fit(seen, steps=params.steps, seed=params.seed)
 
@@ -128,7 +128,7 @@ def predict(edges: Edges, device: Device, weights: Weights | None) -> dict[str, 
 
 def _usable(given: Weights | None, task: Task, gpu: str | None) -> Weights:
     """Weights to ask outright. Another GPU's will do here, since nothing is launched with them."""
-    found = [given] if given else choosing.available(task, os.environ.get(choosing.VARIABLE, ""))
+    found = [given] if given else selection.available(task, os.environ.get(selection.VARIABLE, ""))
     if not found:
         raise InputError(f"There are no {task} weights.", "Train some with `warploom tune train`.")
     if found[0].task != task:
@@ -169,7 +169,7 @@ def commit(store: Store, weights: Ref, timings: Sequence[Timing], params: TrainP
     trained = Weights.load(store.load(weights))
     task, gpu = trained.task, trained.gpu
     promoted = promoted_weights(store, task, Device("cuda", name=gpu))
-    summary = compare(timings, trained, promoted or choosing.weights_for(task, gpu))
+    summary = compare(timings, trained, promoted or selection.weights_for(task, gpu))
     new, old = summary["slowdown"]["gcn"], summary["slowdown"]["current"]
     metric = "tuning.slowdown.gcn"
     gate = {

@@ -8,8 +8,8 @@ from statistics import geometric_mean
 from typing import Any
 
 from warploom.autotune.network import Weights
-from warploom.autotune.racing import CUTOFF
-from warploom.autotune.timings import Timing
+from warploom.autotune.timing import CUTOFF
+from warploom.autotune.timing_files import Timing
 
 TOLERABLE = 1.25
 FOLDS = 5

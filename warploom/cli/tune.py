@@ -65,8 +65,8 @@ def train(
 ) -> None:
     """Train weights on files of timings, and judge them on held-out families. Needs no GPU."""
     from warploom.api import tuning
-    from warploom.autotune.choosing import VARIABLE, weights_for
-    from warploom.autotune.timings import read_timings, writing
+    from warploom.autotune.selection import VARIABLE, weights_for
+    from warploom.autotune.timing_files import read_timings, writing
 
     if out.suffix != ".safetensors":
         raise InputError(f"{out} is no name for weights.", "End it in .safetensors.")
@@ -102,7 +102,7 @@ def evaluate(
     """Compare the GCN's choices with the best configs, and with simpler ways of choosing."""
     from warploom.api import measuring, tuning
     from warploom.autotune.network import Weights
-    from warploom.autotune.timings import read_timings
+    from warploom.autotune.timing_files import read_timings
 
     params, given = _to_measure(graphs, text, options), Weights.load(weights) if weights else None
     if timings and not params.anything:

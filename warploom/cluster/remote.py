@@ -32,7 +32,7 @@ from warploom.gpu_kernels import devices
 from warploom.values.execution import Device
 
 PATIENCE_SECONDS = 60.0  # for a first worker; half as long to replace the last, once it is lost
-_HURRIED_SECONDS = 2.0
+_INTERRUPTED_SECONDS = 2.0
 _MOST_AT_ONCE = 64
 _LARGE_TASKS_ARE_MEANT = {"distributed.admin.large-graph-warning-threshold": "1TB"}
 _submitting = threading.Lock()  # Dask's settings are shared by all threads
@@ -150,7 +150,7 @@ class DaskWorker:
         wanted = {cast(DaskWorker, other).address: look_up for other, look_up in sources}
         return cast(Result, self._call(work, wanted))
 
-    def hurry(self) -> None:
+    def interrupt(self) -> None:
         self.liveness.interrupted.set()
 
     def _call(self, work: Callable[..., object], wanted: Wanted | None) -> Any:
@@ -167,7 +167,7 @@ class DaskWorker:
                 if gone := {self.address, *others} - self.liveness.alive():
                     raise _lost(min(gone))
                 interrupted = self.liveness.interrupted.is_set()
-                if interrupted and time.monotonic() > began + _HURRIED_SECONDS:
+                if interrupted and time.monotonic() > began + _INTERRUPTED_SECONDS:
                     raise _lost(self.address)
             return outcome.result()
         finally:

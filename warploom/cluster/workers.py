@@ -1,4 +1,4 @@
-"""Workers, which are devices of this process or of a Dask cluster, and teams of them."""
+"""What a worker and a team of workers offer, and both for the devices of this process."""
 
 from __future__ import annotations
 
@@ -6,15 +6,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from warploom.errors import InputError, WarploomError
+from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
-from warploom.params.compute import ComputeParams
 from warploom.values.execution import Device
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 Result = TypeVar("Result")
 
@@ -46,8 +42,8 @@ class Worker(Protocol):
     ) -> Result:
         """As `call`, for work that first takes what the sources give, which it fetches itself."""
 
-    def hurry(self) -> None:
-        """The job is ending: from now on, soon give up waiting for a teammate that is silent."""
+    def interrupt(self) -> None:
+        """Note that the job is ending, so that no wait for a teammate lasts over a few seconds."""
 
 
 Source = tuple[Worker, Callable[[], Any]]  # a teammate, and a quick look-up to run there
@@ -84,7 +80,7 @@ class LocalWorker:
     ) -> Result:
         return self.run(partial(work, [look_up() for _, look_up in sources]))
 
-    def hurry(self) -> None:
+    def interrupt(self) -> None:
         """A device of this process never falls silent."""
 
 
@@ -100,51 +96,10 @@ class LocalTeam:
 
 @contextmanager
 def interruptible(workers: Sequence[Worker]) -> Iterator[None]:
-    """For a wait on threads that themselves wait for workers, and that Ctrl-C does not reach."""
+    """Pass Ctrl-C on to threads that wait for these workers; only the main thread receives it."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
         for worker in workers:
-            worker.hurry()
+            worker.interrupt()
         raise
-
-
-@contextmanager
-def open_team(
-    compute: ComputeParams, client: Client | None = None, *, small: bool = False
-) -> Iterator[Team]:
-    """The workers of `client` or of `compute.scheduler`, new local ones, or just the devices.
-
-    A `small` job, which a second GPU would slow down, gets one, unless the user listed them.
-    """
-    if client is None and compute.workers is None and compute.scheduler is None:
-        found = devices.choose_devices(compute.device)
-        yield LocalTeam(found[:1] if small and isinstance(compute.device, str) else found)
-        return
-    from warploom.cluster.connecting import connect  # Dask is slow to import
-    from warploom.cluster.remote import DaskTeam
-
-    with connect(compute, client) as connected:
-        yield DaskTeam(connected, compute.device)
-
-
-def home_device(compute: ComputeParams, client: Client | None = None) -> Device:
-    """The device for the steps that run in this process. A cluster's client needs no GPU."""
-    elsewhere = client is not None or compute.scheduler is not None
-    request = "auto" if elsewhere and compute.device != "cpu" else compute.device
-    return devices.choose_devices(request)[0]
-
-
-def split_workers(workers: object) -> tuple[object, Client | None]:
-    """What `workers=` takes, as (a number, None) or (None, a Client)."""
-    if workers is None or isinstance(workers, int):
-        return workers, None
-    from distributed import Client
-
-    if isinstance(workers, Client):
-        return None, workers
-    if hasattr(workers, "__index__"):
-        return workers.__index__(), None
-    raise InputError(
-        f"workers cannot be {workers!r}.", hint="Give a number of local workers, or a Dask Client."
-    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warploom.graphs.vertices import pairs
+from warploom.graphs.vertex_figures import pairs
 from warploom.values.arrays import Array, HostArray
 
 # A vertex that expects this many neighbours of its label lacks two with a chance under 1e-19.

@@ -10,7 +10,7 @@ import numpy as np
 
 from warploom.gpu_kernels.triangles import labelling_for
 from warploom.graphs import chance
-from warploom.graphs.vertices import clustering, pairs
+from warploom.graphs.vertex_figures import clustering, pairs
 from warploom.values.arrays import Array, HostArray, namespace, to_host
 from warploom.values.graph import Graph
 

@@ -10,13 +10,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from warploom.cluster.blocks import IN_HAND, hand_out
+from warploom.cluster.scheduling import IN_HAND, hand_out
 from warploom.cluster.workers import Team, Worker, WorkerLostError
 from warploom.errors import DeviceError
 from warploom.gpu_kernels import devices
 from warploom.gpu_kernels.scratch import TooLittleMemoryError
+from warploom.graphs.count_on_device import (
+    CountOptions,
+    Tally,
+    count_for_host,
+    count_piece,
+    given_config,
+)
 from warploom.graphs.footprints import Footprint, budget_for, counting_footprint, set_aside
-from warploom.graphs.pieces import Job, Tally, count_for_host, count_piece, fixed
 from warploom.progress import advance, timed
 from warploom.values.arrays import Array, HostArray, on_gpu
 from warploom.values.execution import Device
@@ -36,20 +42,20 @@ def is_small(graph: Graph) -> bool:
     return graph.edges < 2**24
 
 
-def count(graph: Graph, team: Team, job: Job) -> Tally:
+def count(graph: Graph, team: Team, options: CountOptions) -> Tally:
     """Count on every worker of the team, and in smaller pieces if a device runs out of memory."""
-    footprint = _ask(team, partial(_footprint_on, job))
+    footprint = _ask(team, partial(_footprint_on, options))
     need = footprint.of(graph.edges, graph.size)
-    budget = _ask(team, partial(_budget_on, need, job))
+    budget = _ask(team, partial(_budget_on, need, options))
     while True:
         try:
             if need <= _WHOLE_SHARE * budget or not graph.edges:
-                return _count_shares(graph, team, job)
-            return _count_blocks(graph.to_host(), team, job, footprint, budget)
+                return _count_shares(graph, team, options)
+            return _count_blocks(graph.to_host(), team, options, footprint, budget)
         except MemoryError:
             free = _ask(team, lambda workers: min(worker.free_bytes() for worker in workers))
-            budget = job.held + min(budget - job.held, need, free) / 2
-        if budget - job.held < _LEAST_ROOM:
+            budget = options.held + min(budget - options.held, need, free) / 2
+        if budget - options.held < _LEAST_ROOM:
             raise DeviceError(
                 f"The device ran out of memory, with {free / 2**20:,.0f} MiB free.",
                 hint="Stop other work on it, or choose another with --device.",
@@ -64,35 +70,39 @@ def _ask(team: Team, question: Callable[[Sequence[Worker]], Answer]) -> Answer:
             return question(team.workers())
 
 
-def _footprint_on(job: Job, workers: Sequence[Worker]) -> Footprint:
-    first, ask = workers[0], partial(counting_footprint, job.per_vertex)
+def _footprint_on(options: CountOptions, workers: Sequence[Worker]) -> Footprint:
+    first, ask = workers[0], partial(counting_footprint, options.per_vertex)
     return ask(first.device) if first.device.kind == "cuda" else first.call(ask)  # by its cores
 
 
-def _budget_on(need: int, job: Job, workers: Sequence[Worker]) -> float:
-    return min(budget_for(need, job.limit, w.device, w.free_bytes) for w in workers)
+def _budget_on(need: int, options: CountOptions, workers: Sequence[Worker]) -> float:
+    return min(budget_for(need, options.limit, w.device, w.free_bytes) for w in workers)
 
 
-def _count_shares(graph: Graph, team: Team, job: Job) -> Tally:
+def _count_shares(graph: Graph, team: Team, options: CountOptions) -> Tally:
     """Give each worker the whole graph, and a share of the work."""
     workers = team.workers()
     if len(workers) == 1 and not workers[0].remote:
-        return workers[0].run(partial(count_piece, graph, job, 0, 1))
+        return workers[0].run(partial(count_piece, graph, options, 0, 1))
 
     seconds: dict[str, float] = {}
     with timed(seconds, "count"):
         tallies = _count_copies(
-            Graph(graph.offsets, graph.neighbors, graph.ranked), team, job, workers
+            Graph(graph.offsets, graph.neighbors, graph.ranked), team, options, workers
         )
     if any(tally.config != tallies[0].config for tally in tallies):
         # Unlike GPUs chose unlike configs, whose shares do not add up.
-        return _count_shares(graph, team, replace(job, choose=partial(fixed, tallies[0].config)))
+        return _count_shares(
+            graph, team, replace(options, choose=partial(given_config, tallies[0].config))
+        )
     counts: list[Array] = [tally.at_vertex for tally in tallies]
-    at_vertex = sum(counts) if job.per_vertex else None
+    at_vertex = sum(counts) if options.per_vertex else None
     return _combined(tallies, at_vertex, seconds)
 
 
-def _count_copies(graph: Graph, team: Team, job: Job, workers: Sequence[Worker]) -> list[Tally]:
+def _count_copies(
+    graph: Graph, team: Team, options: CountOptions, workers: Sequence[Worker]
+) -> list[Tally]:
     copies: dict[Worker, Graph] = {}
     if workers[0].remote:
         graph = graph.to_host()
@@ -107,17 +117,19 @@ def _count_copies(graph: Graph, team: Team, job: Job, workers: Sequence[Worker])
 
     def do(share: int, worker: Worker) -> Tally:
         own = copies.get(worker, graph)
-        return worker.run(partial(count_for_host, own, job, share, len(workers)))
+        return worker.run(partial(count_for_host, own, options, share, len(workers)))
 
     return [tally for _, tally in hand_out(range(len(workers)), team, do)]
 
 
-def _count_blocks(graph: Graph, team: Team, job: Job, footprint: Footprint, budget: float) -> Tally:
+def _count_blocks(
+    graph: Graph, team: Team, options: CountOptions, footprint: Footprint, budget: float
+) -> Tally:
     """Cut each worker's next block, into pinned memory for a GPU, while it counts the last."""
     from warploom.graphs.blocks import Block, Partition  # Numba is slow to import
 
     workers = team.workers()
-    footprint, held = _in_transit(footprint, graph, job, workers[0])
+    footprint, held = _in_transit(footprint, graph, options, workers[0])
     least = held + _least_block(graph, footprint)
     if budget < least:
         raise TooLittleMemoryError.of(budget, least, "count this graph")
@@ -135,9 +147,9 @@ def _count_blocks(graph: Graph, team: Team, job: Job, footprint: Footprint, budg
         partition = Partition(graph, footprint, room)
     blocks = partition.blocks
     if not blocks:  # no row has a pair of neighbours in any tile
-        tally = _count_shares(Graph.empty(), team, job)
-        return _combined([tally], _zeros(graph, job), seconds, held)
-    if job.limit:
+        tally = _count_shares(Graph.empty(), team, options)
+        return _combined([tally], _zeros(graph, options), seconds, held)
+    if options.limit:
         _ask(team, lambda alive: [w.call(partial(set_aside, budget - held)) for w in alive])
 
     def do(block: Block, worker: Worker) -> tuple[Tally, HostArray]:
@@ -145,9 +157,9 @@ def _count_blocks(graph: Graph, team: Team, job: Job, footprint: Footprint, budg
             piece, sources = partition.cut(block, partial(pinned, worker.device))
         else:
             piece, sources = partition.cut(block)
-        return worker.run(partial(count_for_host, piece, job, 0, 1)), sources
+        return worker.run(partial(count_for_host, piece, options, 0, 1)), sources
 
-    tallies, at_vertex = [], _zeros(graph, job)
+    tallies, at_vertex = [], _zeros(graph, options)
     with timed(seconds, "count"):
         for block, (tally, sources) in hand_out(blocks, team, do):
             if at_vertex is not None and tally.at_vertex is not None:
@@ -161,14 +173,14 @@ def _count_blocks(graph: Graph, team: Team, job: Job, footprint: Footprint, budg
 
 
 def _in_transit(
-    footprint: Footprint, graph: Graph, job: Job, worker: Worker
+    footprint: Footprint, graph: Graph, options: CountOptions, worker: Worker
 ) -> tuple[Footprint, int]:
     """A block's footprint with the copies that wait beside it, and what is held throughout."""
     if worker.device.kind == "cuda":
-        return footprint, 0 if worker.remote else job.held
+        return footprint, 0 if worker.remote else options.held
     copies = 2 * IN_HAND - 1 if worker.remote else IN_HAND - 1  # a remote one comes pickled
-    edge, vertex = 4 * copies, (8 + 8 * job.per_vertex) * IN_HAND
-    held = 0 if worker.remote else job.held + (4 + 8 * job.per_vertex) * graph.size
+    edge, vertex = 4 * copies, (8 + 8 * options.per_vertex) * IN_HAND
+    held = 0 if worker.remote else options.held + (4 + 8 * options.per_vertex) * graph.size
     return Footprint(footprint.edge + edge, footprint.vertex + vertex, footprint.fixed), held
 
 
@@ -186,8 +198,8 @@ def _pinned(usual: int, device: Device, length: int) -> HostArray:
         return pinned_empty(4 * max(usual, length)).view(np.int32)[:length]
 
 
-def _zeros(graph: Graph, job: Job) -> HostArray | None:
-    return np.zeros(graph.size, np.int64) if job.per_vertex else None
+def _zeros(graph: Graph, options: CountOptions) -> HostArray | None:
+    return np.zeros(graph.size, np.int64) if options.per_vertex else None
 
 
 def _combined(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warploom.gpu_kernels import lda
-from warploom.gpu_kernels.lda.shapes import Footprint, Seat, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Membership, SamplerFootprint, Shape, Shard
 from warploom.gpu_kernels.memory import PeakMeter
 from warploom.topics import shards
 from warploom.topics.held_out import HeldOut, completion
@@ -17,16 +17,16 @@ from warploom.values.execution import Device, KernelConfig
 
 
 @dataclass(frozen=True, eq=False)
-class Brief:
-    """What a worker is told."""
+class ReplicaSpec:
+    """All that a worker needs to set up its replica."""
 
     share: Shard
     shape: Shape
     config: KernelConfig
     key: int  # draws the first topics
-    footprint: Footprint
+    footprint: SamplerFootprint
     budget: float
-    seat: Seat
+    member: Membership
     prior: SparseCounts | None  # counted in the table while it is sampled against
     held_out: HeldOut
 
@@ -34,22 +34,22 @@ class Brief:
 class Replica:
     """Lives on a worker. The first of a team also scores the table and gives it up at the end."""
 
-    def __init__(self, brief: Brief, device: Device) -> None:
-        self._brief, self._device = brief, device
+    def __init__(self, spec: ReplicaSpec, device: Device) -> None:
+        self._spec, self._device = spec, device
         self._held = self._peak = 0
         self._parts: Sequence[lda.Changes] = ()
         self._sum: lda.Changes | None = None
-        parts, self._streamed = shards.plan(brief.share, brief.footprint, brief.budget)
+        parts, self._streamed = shards.plan(spec.share, spec.footprint, spec.budget)
         with self._metered():
             self._shards = parts if self._streamed else [lda.bring(part, device) for part in parts]
             self.sampler = lda.open_sampler(
                 self._shards,
-                brief.shape,
+                spec.shape,
                 device,
-                brief.config,
-                key=brief.key,
+                spec.config,
+                key=spec.key,
                 streamed=self._streamed,
-                seat=brief.seat,
+                member=spec.member,
             )
         pairs = zip(parts, self._shards, strict=True)
         self._copied = sum(
@@ -85,10 +85,11 @@ class Replica:
         assert self.sampler.exchange
         (self._sum,) = self._sendable([self.sampler.exchange.reduce(parts)])
 
-    def sum(self, rank: int) -> lda.Changes | None:
+    def sum(self, rank: int) -> lda.Changes:
+        assert self._sum is not None
         return self._sum
 
-    def apply(self, phase: int, sums: Sequence[lda.Changes]) -> None:
+    def apply(self, sums: Sequence[lda.Changes], phase: int) -> None:
         assert self.sampler.exchange
         self._note_sent([*self._parts, *sums])
         self._parts = ()
@@ -98,9 +99,9 @@ class Replica:
         self.sampler.table.set_alpha(alpha)
 
     def add_prior(self, times: int) -> None:
-        if self._brief.prior is not None:
+        if self._spec.prior is not None:
             with self._metered():
-                self.sampler.table.add(self._brief.prior, times)
+                self.sampler.table.add(self._spec.prior, times)
 
     def histogram(self) -> HostArray:
         with self._metered():
@@ -114,8 +115,8 @@ class Replica:
 
     def score(self) -> float | None:
         """The held-out likelihood per token, from the first worker, if anything is held out."""
-        held_out = self._brief.held_out
-        if self._brief.seat.rank or not len(held_out.words):
+        held_out = self._spec.held_out
+        if self._spec.member.rank or not len(held_out.words):
             return None
         with self._metered():
             total, tokens = completion(self.sampler.table, held_out.offsets, held_out.words)
@@ -125,17 +126,17 @@ class Replica:
         """From the first worker: the held-out tokens' topics, then all counts and their totals."""
         table, self._sum = self.sampler.table, None
         del self.sampler
-        shape = self._brief.shape
+        shape = self._spec.shape
         self._held = 4 * shape.vocabulary * shape.width + self._copied
-        if self._brief.seat.rank:
+        if self._spec.member.rank:
             return None
         with self._metered():
-            topics = self._brief.held_out.fold_in(table, shape.vocabulary, key)
+            topics = self._spec.held_out.fold_in(table, shape.vocabulary, key)
             return topics, table.sparse(self._room()), table.totals()
 
     def count_documents(self, pairs: HostArray) -> HostArray:
         """How many of its documents hold each word, and then each of these pairs of words."""
-        vocabulary, room = self._brief.shape.vocabulary, self._room()
+        vocabulary, room = self._spec.shape.vocabulary, self._room()
         counts = np.zeros(vocabulary + len(pairs), np.int64)
         for shard in self._shards:
             with self._metered():
@@ -149,7 +150,7 @@ class Replica:
         return len(self._shards), self._peak
 
     def _sendable(self, parts: Sequence[lda.Changes]) -> Sequence[lda.Changes]:
-        return [changes.to_host() for changes in parts] if self._brief.seat.remote else parts
+        return [changes.to_host() for changes in parts] if self._spec.member.remote else parts
 
     def _note_sent(self, changes: Sequence[lda.Changes]) -> None:
         """A CPU makes its messages as it goes; a GPU's are among what it holds from the start."""
@@ -157,7 +158,7 @@ class Replica:
             self._peak = max(self._peak, self._held + sum(each.nbytes for each in changes))
 
     def _room(self) -> float:
-        return (self._brief.budget - self._brief.footprint.fixed) / 2 + (1 << 19)
+        return (self._spec.budget - self._spec.footprint.fixed) / 2 + (1 << 19)
 
     @contextmanager
     def _metered(self) -> Iterator[None]:

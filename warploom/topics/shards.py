@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from warploom.gpu_kernels.lda.shapes import Footprint, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import SamplerFootprint, Shape, Shard
 from warploom.gpu_kernels.scratch import TooLittleMemoryError
 
 LEAST_TOKENS = 1 << 16  # smaller shards would spend their time being launched
@@ -17,15 +17,15 @@ def share_out(whole: Shard, workers: int) -> list[Shard]:
     return [whole.part(start, stop) for start, stop in pairwise(cuts.tolist())] or [whole]
 
 
-def least_bytes(share: Shard, footprint: Footprint) -> int:
+def least_bytes(share: Shard, footprint: SamplerFootprint) -> int:
     """The smallest budget that `plan` accepts."""
     longest = max(int(np.diff(share.offsets).max(initial=0)), LEAST_TOKENS)
-    streamed = footprint.lanes * _cost(footprint, longest, 1, 1)
+    streamed = footprint.in_flight * _cost(footprint, longest, 1, 1)
     return footprint.fixed + min(streamed, _resident_cost(share, footprint))
 
 
 def check_budget(
-    shares: list[Shard], footprint: Footprint, budget: float, shape: Shape, limited: bool
+    shares: list[Shard], footprint: SamplerFootprint, budget: float, shape: Shape, limited: bool
 ) -> None:
     """Refuse a budget that is too small; `limited` if the user set it, not the device."""
     least = max(least_bytes(share, footprint) for share in shares)
@@ -36,19 +36,19 @@ def check_budget(
         raise error if limited else TooLittleMemoryError(error.message, hint)
 
 
-def halved(share: Shard, footprint: Footprint, budget: float) -> float:
+def halved(share: Shard, footprint: SamplerFootprint, budget: float) -> float:
     """A budget that leaves half the room for tokens, or the least; 0 if it is the least already."""
     used = min(budget, footprint.fixed + _resident_cost(share, footprint))
     least = least_bytes(share, footprint)
     return max((footprint.fixed + used) / 2, least) if used > least else 0
 
 
-def plan(share: Shard, footprint: Footprint, budget: float) -> tuple[list[Shard], bool]:
+def plan(share: Shard, footprint: SamplerFootprint, budget: float) -> tuple[list[Shard], bool]:
     """The share as shards, and whether they must be streamed. The budget has been checked."""
     room = _largest(footprint)
     streamed = footprint.fixed + _resident_cost(share, footprint) > budget
     if streamed:
-        room = min(room, int(budget - footprint.fixed) // footprint.lanes - footprint.per_shard)
+        room = min(room, int(budget - footprint.fixed) // footprint.in_flight - footprint.per_shard)
     elif _cost(footprint, share.tokens, share.documents, 0) <= room:
         return [share], False
     costs = share.offsets * footprint.per_token
@@ -60,15 +60,15 @@ def plan(share: Shard, footprint: Footprint, budget: float) -> tuple[list[Shard]
     return [share.part(start, stop) for start, stop in pairwise(cuts)], streamed
 
 
-def _cost(footprint: Footprint, tokens: int, documents: int, shards: int) -> int:
+def _cost(footprint: SamplerFootprint, tokens: int, documents: int, shards: int) -> int:
     each = footprint.per_token, footprint.per_document, footprint.per_shard
     return tokens * each[0] + documents * each[1] + shards * each[2]
 
 
-def _largest(footprint: Footprint) -> int:
+def _largest(footprint: SamplerFootprint) -> int:
     return footprint.most_tokens * footprint.per_token
 
 
-def _resident_cost(share: Shard, footprint: Footprint) -> int:
+def _resident_cost(share: Shard, footprint: SamplerFootprint) -> int:
     shards = _cost(footprint, share.tokens, share.documents, 0) // _largest(footprint) + 1
     return _cost(footprint, share.tokens, share.documents, shards)

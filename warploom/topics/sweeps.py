@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warploom.cluster.shards import Shards
+from warploom.cluster.actors import Actors
 from warploom.gpu_kernels.lda.shapes import PHASES
 from warploom.params.lda import LdaParams
 from warploom.progress import advance, timed
 from warploom.topics.priors import LEARN_EVERY, AlphaLearner
+from warploom.topics.replica import Replica
 from warploom.values.arrays import HostArray
 from warploom.values.topics import Checkpoints
 
@@ -52,7 +53,7 @@ def key_for(seed: int, *step: object) -> int:
 
 
 def run_sweeps(
-    replicas: Shards,
+    replicas: Actors[Replica],
     state: State,
     params: LdaParams,
     learner: AlphaLearner | None,
@@ -61,12 +62,12 @@ def run_sweeps(
 ) -> None:
     """Take `state` to the last sweep. The replicas hold its topics, but have not counted them."""
     with timed(seconds, "index"):
-        in_turn = all(replicas.call("only_queues"))
-        replicas.call("set_alpha", state.alpha)
+        in_turn = all(replicas.call(Replica.only_queues))
+        replicas.call(Replica.set_alpha, state.alpha)
         for phase in range(PHASES):
             run_phase(replicas, phase, None, in_turn)
-        replicas.call("add_prior", 1)
-        replicas.call("wait")
+        replicas.call(Replica.add_prior, 1)
+        replicas.call(Replica.wait)
     traced, learning = trace_points(params.iterations), learning_points(params.iterations)
     due = time.monotonic() + CHECKPOINT_SECONDS
     while state.done < params.iterations:
@@ -75,10 +76,14 @@ def run_sweeps(
                 run_phase(replicas, phase, key_for(params.seed, state.done, phase), in_turn)
             state.done += 1
             if learner and state.done in learning:
-                state.alpha = learner.step(state.alpha, np.sum(replicas.call("histogram"), axis=0))
-                replicas.call("set_alpha", state.alpha)
+                state.alpha = learner.step(
+                    state.alpha, np.sum(replicas.call(Replica.histogram), axis=0)
+                )
+                replicas.call(Replica.set_alpha, state.alpha)
             if state.done in traced or state.done % LEARN_EVERY == 0:
-                replicas.call("wait")  # a GPU runs behind this loop, and progress must be true
+                replicas.call(
+                    Replica.wait
+                )  # a GPU runs behind this loop, and progress must be true
         if state.done in traced:
             with timed(seconds, "score"):
                 _score(replicas, state)
@@ -89,19 +94,20 @@ def run_sweeps(
                 state.save(checkpoints, gather_assignments(replicas))
             now = time.monotonic()
             due = now + CHECKPOINT_SECONDS * max(1, (now - began) / _USUAL_SAVE_SECONDS)
-    replicas.call("add_prior", -1)
+    replicas.call(Replica.add_prior, -1)
 
 
-def run_phase(replicas: Shards, phase: int, key: int | None, in_turn: bool) -> None:
+def run_phase(replicas: Actors[Replica], phase: int, key: int | None, in_turn: bool) -> None:
     """Sample, then have each worker sum one part of everyone's changes, and all apply the sums."""
-    replicas.call("advance", phase, key, in_turn=in_turn)
-    if len(replicas) > 1:
-        replicas.collect("part", "reduce", in_turn=in_turn)
-        replicas.collect("sum", "apply", phase, in_turn=in_turn)
+    with replicas.in_turn(in_turn):
+        replicas.call(Replica.advance, phase, key)
+        if len(replicas) > 1:
+            replicas.exchange(Replica.part, Replica.reduce)
+            replicas.exchange(Replica.sum, Replica.apply, phase)
 
 
-def gather_assignments(replicas: Shards) -> HostArray:
-    shares: list[HostArray] = replicas.call("assignments")
+def gather_assignments(replicas: Actors[Replica]) -> HostArray:
+    shares = replicas.call(Replica.assignments)
     return shares[0] if len(shares) == 1 else np.concatenate(shares)
 
 
@@ -115,10 +121,10 @@ def learning_points(iterations: int) -> range:
     return range(LEARN_EVERY, iterations + 1, LEARN_EVERY)
 
 
-def _score(replicas: Shards, state: State) -> None:
+def _score(replicas: Actors[Replica], state: State) -> None:
     # A warm start's prior may have been counted from the very documents that are held out.
-    replicas.call("add_prior", -1)
-    score = replicas.call("score")[0]
-    replicas.call("add_prior", 1)
+    replicas.call(Replica.add_prior, -1)
+    score = replicas.call(Replica.score)[0]
+    replicas.call(Replica.add_prior, 1)
     if score is not None:
         state.trace.append((state.done, score))

@@ -10,18 +10,18 @@ from functools import partial
 
 import numpy as np
 
-from warploom.cluster.shards import Shards
+from warploom.cluster.actors import Actors
 from warploom.cluster.workers import Team, Worker, WorkerLostError
 from warploom.errors import DeviceError
 from warploom.gpu_kernels.lda.configs import fitted, sampler_for
-from warploom.gpu_kernels.lda.shapes import Footprint, Seat, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Membership, SamplerFootprint, Shape, Shard
 from warploom.params.lda import LdaParams
 from warploom.progress import timed
 from warploom.topics import quality, shards
 from warploom.topics.checkpoints import FirstRun, Remembered, SecondRun
 from warploom.topics.held_out import MOST_DOCUMENTS, HeldOut
 from warploom.topics.priors import AlphaLearner, first_alpha, pseudo_counts
-from warploom.topics.replica import Brief, Replica
+from warploom.topics.replica import Replica, ReplicaSpec
 from warploom.topics.sweeps import State, gather_assignments, key_for, run_sweeps
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
@@ -65,20 +65,20 @@ def train(
     prior = None if warm_start is None else pseudo_counts(warm_start, params.seed)
     sampler = sampler_for(params, team.workers()[0].device.kind)
     params = params.model_copy(update={"sampler": sampler})
-    job = Job(corpus, params, config, prior, memory_limit)
+    training = Training(corpus, params, config, prior, memory_limit)
     # The share falls smoothly as a corpus grows, so that no night's likelihood jumps.
     share = min(max(_MOST_HELD * SMALL_TOKENS / max(corpus.tokens, 1), _SPARED), _MOST_HELD)
     small = corpus.tokens < SMALL_TOKENS
     few_held = min(share, MOST_DOCUMENTS / max(corpus.documents, 1)) <= _SPARED
     if prior is None and few_held and not small:
-        return job.run(team, share, checkpoints)
+        return training.run(team, share, checkpoints)
     # Keep a run on all the documents, and score another.
     searching = small and params.iterations >= 2 * _TRIAL_SWEEPS
-    start = _best_start(job, team) if searching and prior is None else None
-    model = job.run(team, 0, checkpoints and FirstRun(checkpoints, params.iterations), start)
+    start = _best_start(training, team) if searching and prior is None else None
+    model = training.run(team, 0, checkpoints and FirstRun(checkpoints, params.iterations), start)
     if not scored:
         return model
-    cold = replace(job, prior=None)
+    cold = replace(training, prior=None)
     if searching:
         cold = replace(
             cold, params=params.model_copy(update={"seed": _best_seed(cold, team, share)})
@@ -86,41 +86,47 @@ def train(
     return model.scored_by(cold.run(team, share, checkpoints and SecondRun(checkpoints, model)))
 
 
-def _best_start(job: Job, team: Team) -> HostArray:
+def _best_start(training: Training, team: Team) -> HostArray:
     """The topics of the best of some short runs: a chain rarely parts two subjects once merged."""
-    trials = _trials(job, team, 0, float(first_alpha(job.params)[0]))
+    trials = _trials(training, team, 0, float(first_alpha(training.params)[0]))
     return max(trials, key=quality.joint_likelihood).assignments
 
 
-def _best_seed(job: Job, team: Team, held_share: float) -> int:
+def _best_seed(training: Training, team: Team, held_share: float) -> int:
     """Likewise for the run that is scored, which begins again so that its trace is whole."""
-    held_out = job.held_out(held_share)
-    offsets = np.concatenate([[0], np.cumsum(held_out.trained_lengths(job.offsets))])
-    words = np.delete(to_host(job.corpus.words), held_out.positions)
+    held_out = training.held_out(held_share)
+    offsets = np.concatenate([[0], np.cumsum(held_out.trained_lengths(training.offsets))])
+    words = np.delete(to_host(training.corpus.words), held_out.positions)
     order = np.argsort(words, kind="stable")
-    rows = np.searchsorted(words[order], np.arange(job.shape.vocabulary + 1))
+    rows = np.searchsorted(words[order], np.arange(training.shape.vocabulary + 1))
 
     def fit(trial: TopicModel) -> float:
         """To the other documents alone, and under one alpha."""
         topics = np.delete(trial.assignments, held_out.positions)
         counts = SparseCounts.tally(rows, topics[order], trial.n_topics)
-        trial = replace(trial, offsets=offsets, assignments=topics, alpha=first_alpha(job.params))
+        trial = replace(
+            trial, offsets=offsets, assignments=topics, alpha=first_alpha(training.params)
+        )
         return quality.joint_likelihood(
             replace(trial, word_topic=counts, topic_tokens=counts.column_sums())
         )
 
-    return max(_trials(job, team, held_share, job.params.alpha), key=fit).params.seed
+    return max(_trials(training, team, held_share, training.params.alpha), key=fit).params.seed
 
 
-def _trials(job: Job, team: Team, held_share: float, alpha: float | None) -> Iterator[TopicModel]:
-    for trial in range(min(8, 4 * SMALL_TOKENS // max(job.corpus.tokens, 1))):
-        seed = key_for(job.params.seed, "trial", trial)
+def _trials(
+    training: Training, team: Team, held_share: float, alpha: float | None
+) -> Iterator[TopicModel]:
+    for trial in range(min(8, 4 * SMALL_TOKENS // max(training.corpus.tokens, 1))):
+        seed = key_for(training.params.seed, "trial", trial)
         short = {"iterations": _TRIAL_SWEEPS, "alpha": alpha, "seed": seed}
-        yield replace(job, params=job.params.model_copy(update=short)).run(team, held_share)
+        yield replace(training, params=training.params.model_copy(update=short)).run(
+            team, held_share
+        )
 
 
 @dataclass(eq=False)
-class Job:
+class Training:
     """What is to be trained."""
 
     corpus: Corpus
@@ -155,7 +161,7 @@ class Job:
             held_out = self.held_out(held_share)
         losses, furthest, ceiling = 0, 0, math.inf
         while True:
-            workers, briefs = team.workers(), []
+            workers, specs = team.workers(), []
             checkpoints = checkpoints or (Remembered() if workers[0].remote else None)
             saved = checkpoints.load() if checkpoints else None
             state = State.of(*saved) if saved else State(0, first_alpha(self.params), [])
@@ -164,67 +170,71 @@ class Job:
             try:
                 with timed(self.seconds, "index"):
                     topics = saved[1]["assignments"] if saved else start
-                    briefs = self.briefs(workers, held_out, topics, ceiling)
-                return self._attempt(workers, briefs, state, checkpoints)
+                    specs = self.specs(workers, held_out, topics, ceiling)
+                return self._attempt(workers, specs, state, checkpoints)
             except WorkerLostError as error:
                 losses += 1
                 if losses > _MOST_LOSSES:
                     raise
                 log.warning("%s Training goes on from its last checkpoint.", error.message)
             except MemoryError:  # other work has taken some since we asked what was free
-                ceiling = _smaller_budget(briefs)
+                ceiling = _smaller_budget(specs)
                 log.warning(
                     "The device ran out of memory; trying again within %.0f MiB.", ceiling / 2**20
                 )
 
-    def briefs(
+    def specs(
         self,
         workers: Sequence[Worker],
         held_out: HeldOut,
         topics: HostArray | None = None,
         ceiling: float = math.inf,
-    ) -> list[Brief]:
+    ) -> list[ReplicaSpec]:
         """Share the documents out, or refuse if some worker's memory is too small."""
         device, remote, shape = workers[0].device, workers[0].remote, self.shape
         words = to_host(self.corpus.words) if remote or device.kind == "cpu" else self.corpus.words
         whole = Shard(0, self.offsets, held_out.trained_lengths(self.offsets), words, topics)
         shares = shards.share_out(whole, len(workers))
-        footprint = Footprint.of(shape, device.kind, len(shares))
+        footprint = SamplerFootprint.of(shape, device.kind, len(shares))
         footprint = replace(footprint, fixed=footprint.fixed + held_out.working_bytes(shape.topics))
         free = min(ceiling, *(_USABLE * worker.free_bytes() for worker in workers))
         budget = min(free, self.memory_limit or free)
         shards.check_budget(shares, footprint, budget, shape, limited=budget < free)
         config, key = fitted(self.config, self.params, device), key_for(self.params.seed, "start")
-        brief = partial(Brief, shape=shape, config=config, key=key, footprint=footprint)
-        brief = partial(brief, budget=budget, prior=self.prior, held_out=held_out)
+        spec = partial(ReplicaSpec, shape=shape, config=config, key=key, footprint=footprint)
+        spec = partial(spec, budget=budget, prior=self.prior, held_out=held_out)
         team = tuple(worker.device for worker in workers[: len(shares)])
-        return [brief(share, seat=Seat(rank, team, remote)) for rank, share in enumerate(shares)]
+        return [
+            spec(share, member=Membership(rank, team, remote)) for rank, share in enumerate(shares)
+        ]
 
     def _attempt(
         self,
         workers: Sequence[Worker],
-        briefs: Sequence[Brief],
+        specs: Sequence[ReplicaSpec],
         state: State,
         checkpoints: Checkpoints | None,
     ) -> TopicModel:
-        params, seconds, held_out, learner = self.params, self.seconds, briefs[0].held_out, None
+        params, seconds, held_out, learner = self.params, self.seconds, specs[0].held_out, None
         with timed(seconds, "index"):
             if params.alpha is None:
                 lengths = held_out.trained_lengths(self.offsets)
                 learner = AlphaLearner(lengths, self.shape.bins, first_alpha(params))
-            replicas = Shards(workers, [partial(Replica, brief) for brief in briefs])
+            replicas = Actors(workers, [partial(Replica, spec) for spec in specs])
         with replicas:
             run_sweeps(replicas, state, params, learner, checkpoints, seconds)
             with timed(seconds, "collect"):
                 assignments = gather_assignments(replicas)
-                folded, word_topic, totals = replicas.call("finish", key_for(params.seed, "end"))[0]
+                finished = replicas.call(Replica.finish, key_for(params.seed, "end"))[0]
+                assert finished
+                folded, word_topic, totals = finished
                 assignments[held_out.positions] = folded
                 top = quality.top_words(word_topic)
             with timed(seconds, "score"):
-                counted = replicas.call("count_documents", quality.word_pairs(top))
+                counted = replicas.call(Replica.count_documents, quality.word_pairs(top))
                 words, pairs = np.split(np.sum(counted, axis=0), [self.shape.vocabulary])
                 coherences = quality.coherences(top, words, pairs, self.corpus.documents)
-            shard_counts, peaks = zip(*replicas.call("usage"), strict=True)
+            shard_counts, peaks = zip(*replicas.call(Replica.usage), strict=True)
         return TopicModel(
             params=params,
             alpha=state.alpha,
@@ -242,7 +252,7 @@ class Job:
             },
             trace=tuple(state.trace),
             device=workers[0].device,
-            config=briefs[0].config,
+            config=specs[0].config,
             shards=sum(shard_counts),
             peak_bytes=max(peaks),
             seconds=seconds,
@@ -253,9 +263,9 @@ class Job:
         )
 
 
-def _smaller_budget(briefs: Sequence[Brief]) -> float:
+def _smaller_budget(specs: Sequence[ReplicaSpec]) -> float:
     """A budget with half the room for tokens that these had."""
-    smaller = [shards.halved(brief.share, brief.footprint, brief.budget) for brief in briefs]
+    smaller = [shards.halved(spec.share, spec.footprint, spec.budget) for spec in specs]
     if not any(smaller):
         raise DeviceError(
             "The device ran out of memory, and training cannot be split any further.",

@@ -8,7 +8,7 @@ import re
 import cupy
 
 from tests.topics.corpora import assert_counted, noise
-from warploom.cluster.shards import Shards
+from warploom.cluster.actors import Actors
 from warploom.cluster.workers import LocalTeam
 from warploom.gpu_kernels.compile import Program
 from warploom.gpu_kernels.devices import choose_devices
@@ -28,7 +28,7 @@ def main():
     cupy.cuda.set_allocator(None)  # the pool would hide a step past an array's end
     sweeps.TRACE_POINTS, sweeps.learning_points = 1, lambda _: {1}
     training.SMALL_TOKENS, cuda_table.EM_STEPS = 0, 2
-    Shards._together = lambda _, steps, __=False: [s() for s in steps]  # racecheck loses threads
+    Actors._together = lambda _, calls: [call() for call in calls]  # racecheck loses threads
     launch, launched = Program.launch, set()
 
     def noting(program, name, grid, *arguments, **options):

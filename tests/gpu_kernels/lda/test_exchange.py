@@ -7,7 +7,7 @@ import pytest
 
 from warploom.gpu_kernels.devices import using
 from warploom.gpu_kernels.lda import open_table
-from warploom.gpu_kernels.lda.shapes import PHASES, Seat, width_for
+from warploom.gpu_kernels.lda.shapes import PHASES, Membership, width_for
 
 EDGES = [-(2**17) - 1, -(2**17), 2**17 - 1, 2**17, 2**24, -(2**24)]  # of a packed entry's bits
 
@@ -35,8 +35,8 @@ def test_every_table_gets_everyones_changes(device, workers, topics, remote):
     with using(device) as xp:
         tables = [open_table(len(expected), topics, 0.01, device) for _ in range(workers)]
         pending = [xp.zeros((rows, width_for(topics)), np.int32) for _ in range(workers)]
-        seats = [Seat(rank, (device,) * workers, remote) for rank in range(workers)]
-        team = list(map(Exchange, pending, tables, seats))
+        members = [Membership(rank, (device,) * workers, remote) for rank in range(workers)]
+        team = list(map(Exchange, pending, tables, members))
         for phase in (0, 1, 0):
             for changes in pending:
                 made = some_changes(rng, rows, topics)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.autotune.samples import planted_timings
 from warploom.autotune import evaluation
-from warploom.autotune.timings import append_timing, read_timings, start_timings
+from warploom.autotune.timing_files import append_timing, read_timings, start_timings
 from warploom.errors import InputError
 
 

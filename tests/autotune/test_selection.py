@@ -7,11 +7,11 @@ import pytest
 from safetensors.numpy import save_file
 
 from tests.autotune.samples import generated, moved, random_weights
-from warploom.autotune import choosing
-from warploom.autotune.choosing import choose_lda_config, choose_triangle_config
+from warploom.autotune import selection
 from warploom.autotune.generators import Dice, generate_corpus
 from warploom.autotune.network import Weights, gpu_model
 from warploom.autotune.rule import triangle_rule
+from warploom.autotune.selection import choose_lda_config, choose_triangle_config
 from warploom.autotune.sketching import sketch_graph
 from warploom.errors import InputError
 from warploom.gpu_kernels.triangles import open_counter
@@ -44,7 +44,7 @@ def test_the_gcn_is_asked_when_forced_or_when_the_graph_repays_it(graph, monkeyp
 
     assert chosen("gcn") == (LAST, "gcn")
     assert chosen("auto") == (triangle_rule(graph), "rule")
-    monkeypatch.setattr(choosing, "FEWEST_EDGES", graph.edges)
+    monkeypatch.setattr(selection, "FEWEST_EDGES", graph.edges)
     assert chosen("auto") == (LAST, "gcn")
     assert chosen("rule") == (triangle_rule(graph), "rule")
     assert chosen(CONFIGS[0].name) == (CONFIGS[0], "user")
@@ -60,9 +60,9 @@ def test_a_corpus_gets_a_launch_shape_of_its_own_sampler(monkeypatch):
     assert chosen("gcn", sampler="full") == ("full", "gcn")
     assert chosen("gcn", sampler="pooled") == ("pooled", "gcn")
     assert chosen("gcn", topics="auto") == chosen("auto") == ("pooled", "rule")
-    monkeypatch.setattr(choosing, "FEWEST_SAMPLES", 10 * corpus.tokens)
+    monkeypatch.setattr(selection, "FEWEST_SAMPLES", 10 * corpus.tokens)
     assert [chosen("auto", iterations=count)[1] for count in (9, 10)] == ["rule", "gcn"]
-    monkeypatch.setattr(choosing, "MOST_TOKENS", corpus.tokens - 1)
+    monkeypatch.setattr(selection, "MOST_TOKENS", corpus.tokens - 1)
     assert [chosen(how)[1] for how in ("auto", "gcn")] == ["rule", "gcn"]
 
 

@@ -1,12 +1,12 @@
-"""Blocks and shards on the devices of this process."""
+"""Blocks and actors on the devices of this process."""
 
 import threading
 from functools import partial
 
 import pytest
 
-from warploom.cluster.blocks import hand_out
-from warploom.cluster.shards import Shards
+from warploom.cluster.actors import Actors
+from warploom.cluster.scheduling import hand_out
 from warploom.cluster.workers import LocalTeam, WorkerLostError
 from warploom.values.execution import Device
 
@@ -54,10 +54,11 @@ def test_a_block_that_kills_every_worker_is_given_up():
         list(hand_out(range(4), team_of(2), do))
 
 
-def test_shards_keep_their_state():
+def test_actors_keep_their_state():
     makers = [partial(lambda first, device: [first, device.index], first) for first in "ab"]
-    with Shards(team_of(3).workers(), makers) as shards:
-        shards.call("append", "both")
-        assert shards.call("copy", in_turn=True) == [["a", 0, "both"], ["b", 1, "both"]]
-        shards.collect("__getitem__", "append", in_turn=True)
-        assert shards.call("pop") == [["a", "b"], [0, 1]]
+    with Actors(team_of(3).workers(), makers) as actors:
+        actors.call(list.append, "both")
+        with actors.in_turn():
+            assert actors.call(list.copy) == [["a", 0, "both"], ["b", 1, "both"]]
+            actors.exchange(list.__getitem__, list.append)
+        assert actors.call(list.pop) == [["a", "b"], [0, 1]]

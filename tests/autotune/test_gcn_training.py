@@ -11,7 +11,7 @@ from warploom.autotune.network import Weights
 from warploom.gpu_kernels.devices import using
 
 torch = pytest.importorskip("torch", reason="needs the [train] extra")
-training = pytest.importorskip("warploom.autotune.training")
+training = pytest.importorskip("warploom.autotune.gcn_training")
 
 
 @pytest.fixture(scope="module")

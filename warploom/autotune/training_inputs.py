@@ -22,7 +22,7 @@ _SAMPLERS: tuple[Literal["pooled", "full"], ...] = ("pooled", "full")
 
 
 @dataclass(frozen=True)
-class GraphSubject:
+class TrainingGraph:
     name: str
     family: str
     make: Callable[[ModuleType], Edges]  # from numpy or cupy
@@ -30,7 +30,7 @@ class GraphSubject:
 
 
 @dataclass(frozen=True)
-class CorpusSubject:
+class TrainingCorpus:
     name: str
     family: str
     make: Callable[[ModuleType], Corpus]
@@ -42,26 +42,26 @@ def size_of(number: int, smallest: int, largest: int) -> int:
     return round(smallest * math.pow(largest / smallest, (number * _GOLDEN % 1) ** 2))
 
 
-def generated_graphs(count: int, smallest: int, largest: int) -> list[GraphSubject]:
+def generated_graphs(count: int, smallest: int, largest: int) -> list[TrainingGraph]:
     """Graphs of each family in turn. A name stands for the same graph in every run."""
 
     def make(family: str, rows: int, name: str, xp: ModuleType) -> Edges:
         return generators.generate(family, rows, Dice(xp, name))
 
-    families, subjects = generators.TURNS, []
+    families, inputs = generators.TURNS, []
     for number in range(count):
         family, rows = families[number % len(families)], size_of(number, smallest, largest)
         name = f"{family}#{number}-{rows}"
-        subjects.append(GraphSubject(name, family, partial(make, family, rows, name)))
-    return subjects
+        inputs.append(TrainingGraph(name, family, partial(make, family, rows, name)))
+    return inputs
 
 
 def scaled_graphs(
-    real: Sequence[GraphSubject], count: int, smallest: int, largest: int
-) -> list[GraphSubject]:
+    real: Sequence[TrainingGraph], count: int, smallest: int, largest: int
+) -> list[TrainingGraph]:
     """Larger versions of `real` networks, one family after another. Each keeps its family."""
 
-    def make(source: GraphSubject, rows: int, name: str, xp: ModuleType) -> Edges:
+    def make(source: TrainingGraph, rows: int, name: str, xp: ModuleType) -> Edges:
         edges = source.make(np)
         if not len(edges):
             return edges
@@ -69,40 +69,40 @@ def scaled_graphs(
         src, dst = map(xp.asarray, ends.reshape(2, -1))
         return generators.scale_up(src, dst, rows, Dice(xp, name))
 
-    families: dict[str, list[GraphSubject]] = {}
-    for subject in real:
-        families.setdefault(subject.family, []).append(subject)
-    sources = [subject for turn in zip_longest(*families.values()) for subject in turn if subject]
-    subjects = []
+    families: dict[str, list[TrainingGraph]] = {}
+    for graph in real:
+        families.setdefault(graph.family, []).append(graph)
+    sources = [graph for turn in zip_longest(*families.values()) for graph in turn if graph]
+    inputs = []
     for number in range(count):
         source, rows = sources[number % len(sources)], size_of(number, smallest, largest)
         name = f"{source.name}#{number}-{rows}"
-        subjects.append(GraphSubject(name, source.family, partial(make, source, rows, name)))
-    return subjects
+        inputs.append(TrainingGraph(name, source.family, partial(make, source, rows, name)))
+    return inputs
 
 
 def settings_of(
     name: str, family: str, make: Callable[[ModuleType], Corpus]
-) -> list[CorpusSubject]:
+) -> list[TrainingCorpus]:
     """A real corpus under each sampler, with few and with many topics."""
     return [
-        CorpusSubject(f"{name}#{s}-{k}", family, make, LdaParams(topics=k, sampler=s))
+        TrainingCorpus(f"{name}#{s}-{k}", family, make, LdaParams(topics=k, sampler=s))
         for s in _SAMPLERS
         for k in (20, 500)
     ]
 
 
-def generated_corpora(count: int, smallest: int, largest: int) -> list[CorpusSubject]:
+def generated_corpora(count: int, smallest: int, largest: int) -> list[TrainingCorpus]:
     """Corpora of each genre in turn, each with its own sampler and number of topics."""
 
     def make(genre: str, tokens: int, name: str, xp: ModuleType) -> Corpus:
         return generators.generate_corpus(genre, tokens, Dice(xp, name))
 
-    genres, subjects = list(generators.GENRES), []
+    genres, inputs = list(generators.GENRES), []
     for number in range(count):
         genre, tokens = genres[number % len(genres)], size_of(number, smallest, largest)
         name = f"{genre}#{number}-{tokens}"
         topics = round(Dice(np, f"topics of {name}").between(10, 4000))
         params = LdaParams(topics=topics, sampler=_SAMPLERS[number % len(_SAMPLERS)])
-        subjects.append(CorpusSubject(name, genre, partial(make, genre, tokens, name), params))
-    return subjects
+        inputs.append(TrainingCorpus(name, genre, partial(make, genre, tokens, name), params))
+    return inputs

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from warploom.autotune.choosing import lda_choices
-from warploom.autotune.racing import race
 from warploom.autotune.rule import triangle_rule
+from warploom.autotune.selection import lda_choices
 from warploom.autotune.sketching import sketch_corpus, sketch_graph
-from warploom.autotune.subjects import CorpusSubject, GraphSubject
-from warploom.autotune.timings import Timing
+from warploom.autotune.timing import time_configs
+from warploom.autotune.timing_files import Timing
+from warploom.autotune.training_inputs import TrainingCorpus, TrainingGraph
 from warploom.cluster.workers import LocalWorker
 from warploom.errors import DeviceError, InputError
 from warploom.gpu_kernels import csr
@@ -23,7 +23,7 @@ from warploom.topics.held_out import HeldOut
 from warploom.topics.priors import first_alpha
 from warploom.topics.replica import Replica
 from warploom.topics.sweeps import key_for
-from warploom.topics.training import Job
+from warploom.topics.training import Training
 from warploom.values.arrays import Array, namespace
 from warploom.values.corpus import Corpus
 from warploom.values.execution import Device, KernelConfig
@@ -32,8 +32,8 @@ from warploom.values.graph import Graph
 _BURN_IN = 12  # the first sweeps move most tokens, and are unlike the rest
 
 
-class Counting:
-    """A graph on a GPU, as a `racing.Track`."""
+class TriangleBenchmark:
+    """A graph on a GPU, as a `timing.Benchmark`."""
 
     def __init__(self, name: str, graph: Graph, device: Device) -> None:
         from warploom.gpu_kernels.triangles import cuda  # CuPy is optional
@@ -60,8 +60,8 @@ class Counting:
         return self._counters[0].total()
 
 
-def time_graph(subject: GraphSubject, device: Device) -> Timing:
-    """Build the graph as users' calls do, and race the configs on it, checking each count."""
+def time_graph(subject: TrainingGraph, device: Device) -> Timing:
+    """Build the graph as users' calls do, and time the configs on it, checking each count."""
     from warploom.gpu_kernels.triangles.cuda import resident_threads
 
     with using(device) as xp:
@@ -70,17 +70,17 @@ def time_graph(subject: GraphSubject, device: Device) -> Timing:
             raise InputError(f"{subject.name} has no edge to time.", "Leave it out.")
         rule = triangle_rule(graph)
         order = sorted(CONFIGS, key=lambda config: config != rule)
-        track = Counting(subject.name, graph, device)
-        laps = race(track, order, subject.triangles)
+        benchmark = TriangleBenchmark(subject.name, graph, device)
+        measured = time_configs(benchmark, order, subject.triangles)
         return Timing(
             "triangles",
             device.name,
             subject.name,
             subject.family,
             sketch_graph(graph).to_host(),
-            seconds={config.name: laps[config].seconds for config in CONFIGS},
+            seconds={config.name: measured[config].seconds for config in CONFIGS},
             rule=order[0].name,
-            estimated=[config.name for config in CONFIGS if laps[config].answer is None],
+            estimated=[config.name for config in CONFIGS if measured[config].answer is None],
             resident={config.name: resident_threads(config) for config in CONFIGS},
             statistics=_graph_statistics(graph),
         )
@@ -106,9 +106,9 @@ class _Chain:
     """A sampler that goes through one seed's sweeps, in whatever launch shapes."""
 
     def __init__(self, corpus: Corpus, params: LdaParams, device: Device) -> None:
-        job = Job(corpus, params)
-        (brief,) = job.briefs([LocalWorker(device)], HeldOut.choose(job.offsets, corpus.words, 0))
-        self.replica, self.sweeps = Replica(brief, device), 0
+        job = Training(corpus, params)
+        (spec,) = job.specs([LocalWorker(device)], HeldOut.choose(job.offsets, corpus.words, 0))
+        self.replica, self.sweeps = Replica(spec, device), 0
         self.replica.set_alpha(first_alpha(params))
         for phase in range(PHASES):
             self.replica.advance(phase, None)
@@ -119,7 +119,7 @@ class _Chain:
         self.sweeps += 1
 
 
-def time_corpus(subject: CorpusSubject, device: Device) -> Timing:
+def time_corpus(subject: TrainingCorpus, device: Device) -> Timing:
     """Time a sweep in each launch shape. The topics must end up as under one shape throughout."""
     params, rule = subject.params, lda_configs.default_config(subject.params, device)
     configs = lda_choices(params)
@@ -134,10 +134,10 @@ def time_corpus(subject: CorpusSubject, device: Device) -> Timing:
             chain.replica.sampler.configure(config)
             seconds[config.name] += device_seconds(chain.sweep) / 2
 
-        witness = _Chain(corpus, params, device)
+        reference = _Chain(corpus, params, device)
         for _ in range(chain.sweeps):
-            witness.sweep()
-        if not np.array_equal(chain.replica.assignments(), witness.replica.assignments()):
+            reference.sweep()
+        if not np.array_equal(chain.replica.assignments(), reference.replica.assignments()):
             raise DeviceError(
                 f"{subject.name}: a launch shape changed the topics.",
                 "Please report this as a bug.",

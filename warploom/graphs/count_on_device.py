@@ -15,7 +15,7 @@ Chooser = Callable[[Graph, Device], KernelConfig]
 
 
 @dataclass(frozen=True)
-class Job:
+class CountOptions:
     """What to count, and within what."""
 
     choose: Chooser  # must pickle
@@ -37,26 +37,28 @@ class Tally:
     blocks: int = 1
 
 
-def fixed(config: KernelConfig, graph: Graph, device: Device) -> KernelConfig:
-    """With its config bound, a chooser that has no choice."""
+def given_config(config: KernelConfig, graph: Graph, device: Device) -> KernelConfig:
+    """Return `config` for every graph; used when the user named one."""
     return config
 
 
-def count_piece(graph: Graph, job: Job, share: int, shares: int, device: Device) -> Tally:
+def count_piece(
+    graph: Graph, options: CountOptions, share: int, shares: int, device: Device
+) -> Tally:
     """Count one share of a graph that fits the current device."""
     seconds: dict[str, float] = {}
     with PeakMeter(device) as meter:
         with timed(seconds, "index"):
             local = _on_device(graph, device)
         with timed(seconds, "configure"):
-            config = job.choose(local, device)
+            config = options.choose(local, device)
         with timed(seconds, "index"):
-            counter = open_counter(local, device, config, per_vertex=job.per_vertex)
+            counter = open_counter(local, device, config, per_vertex=options.per_vertex)
         with timed(seconds, "count"):
-            at_vertex = counter.count_per_vertex(share, shares) if job.per_vertex else None
+            at_vertex = counter.count_per_vertex(share, shares) if options.per_vertex else None
             found = counter.count(share, shares) if at_vertex is None else int(at_vertex.sum()) // 3
     if device.kind == "cpu":
-        peak = counting_footprint(job.per_vertex, device).of(graph.edges, graph.size)
+        peak = counting_footprint(options.per_vertex, device).of(graph.edges, graph.size)
     else:
         peak = meter.peak_bytes + (local is graph) * (graph.offsets.nbytes + graph.neighbors.nbytes)
     return Tally(found, at_vertex, device, config, peak, seconds)
@@ -70,7 +72,9 @@ def _on_device(graph: Graph, device: Device) -> Graph:
     return Graph(upload(graph.offsets), upload(graph.neighbors), graph.ranked)
 
 
-def count_for_host(graph: Graph, job: Job, share: int, shares: int, device: Device) -> Tally:
+def count_for_host(
+    graph: Graph, options: CountOptions, share: int, shares: int, device: Device
+) -> Tally:
     """As `count_piece`, for a result that is added to others."""
-    tally = count_piece(graph, job, share, shares, device)
-    return replace(tally, at_vertex=to_host(tally.at_vertex) if job.per_vertex else None)
+    tally = count_piece(graph, options, share, shares, device)
+    return replace(tally, at_vertex=to_host(tally.at_vertex) if options.per_vertex else None)

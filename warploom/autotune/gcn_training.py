@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from warploom.autotune.network import Head, Weights, overview
 from warploom.autotune.sketching import Sketch
-from warploom.autotune.timings import Timing
+from warploom.autotune.timing_files import Timing
 from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import EDGE_WALKS, LAYERS, LINKS, NODES, WALKS, WIDTH
 from warploom.gpu_kernels.gcn.cpu import inputs

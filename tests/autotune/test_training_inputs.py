@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from warploom.autotune import generators, subjects
+from warploom.autotune import generators, training_inputs
 from warploom.autotune.sketching import sketch_corpus
 from warploom.gpu_kernels.devices import using
 from warploom.gpu_kernels.gcn.configs import EDGE_WALKS, LINKS, U, V
@@ -12,14 +12,14 @@ from warploom.values.arrays import to_host
 from warploom.values.corpus import Corpus
 from warploom.values.graph import Edges
 
-RING = subjects.GraphSubject(
+RING = training_inputs.TrainingGraph(
     "ring", "rings", lambda xp: Edges(np.arange(50) * 10**12, np.roll(np.arange(50), 1) * 10**12)
 )
 
 
 def test_graphs_have_about_the_rows_asked_for(device):
-    made = subjects.generated_graphs(22, 20_000, 20_000)
-    made += subjects.scaled_graphs([RING], 4, 20_000, 20_000)
+    made = training_inputs.generated_graphs(22, 20_000, 20_000)
+    made += training_inputs.scaled_graphs([RING], 4, 20_000, 20_000)
     assert {subject.family for subject in made} == {*generators.FAMILIES, "rings"}
     with using(device) as xp:
         for subject in made:
@@ -30,15 +30,15 @@ def test_graphs_have_about_the_rows_asked_for(device):
 
 
 def test_asking_for_more_keeps_the_earlier_names_and_covers_the_range():
-    few, many = (subjects.generated_graphs(count, 1000, 1_000_000) for count in (10, 60))
+    few, many = (training_inputs.generated_graphs(count, 1000, 1_000_000) for count in (10, 60))
     assert [s.name for s in few] == [s.name for s in many[:10]]
-    sizes = [subjects.size_of(number, 1000, 1_000_000) for number in range(60)]
+    sizes = [training_inputs.size_of(number, 1000, 1_000_000) for number in range(60)]
     assert min(sizes) == 1000
     assert 700_000 < max(sizes) <= 1_000_000
 
 
 def test_corpora_are_valid_and_each_genre_meets_both_samplers(device):
-    made = subjects.generated_corpora(14, 20_000, 20_000)
+    made = training_inputs.generated_corpora(14, 20_000, 20_000)
     assert len({(subject.family, subject.params.sampler) for subject in made}) == 14
     with using(device) as xp:
         for subject in made:

@@ -14,7 +14,7 @@ from warploom.gpu_kernels.lda.cuda_table import BLOCK, WARPS
 from warploom.gpu_kernels.lda.shapes import Shape
 from warploom.values.arrays import Array, HostArray, on_gpu
 
-LANES = 2  # one shard is sampled and sent back while the next arrives
+STREAMS = 2  # one shard is sampled and sent back while the next arrives
 # A GPU makes these again in far less time than it takes to send them.
 _REMADE = {"tokens": np.uint64, "topics": np.int16}
 _REMADE_FROM = {"places", "documents", "slots"}
@@ -52,14 +52,14 @@ def pinned(array: Array) -> HostArray:
     return host
 
 
-class Lanes:
+class ShardBuffers:
     """The device buffers that shards pass through. Resident shards need only `summaries`."""
 
     def __init__(self, indexes: Sequence[Index], shape: Shape, streamed: bool) -> None:
         self._indexes, self._pooled = indexes, shape.sampler == "pooled"
         every = [arrays for index in indexes for arrays in index.phases]
         largest = {name: max((arrays[name] for arrays in every), key=len) for name in every[0]}
-        self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(LANES * streamed)]
+        self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS * streamed)]
         sizes: dict[str, tuple[int, DTypeLike]]
         sizes = {"summaries": (len(largest["slots"]) * shape.entry_bytes // 2, np.int16)}
         if streamed:
@@ -67,7 +67,7 @@ class Lanes:
             sizes |= {name: (len(largest["places"]), kind) for name, kind in _REMADE.items()}
         self._buffers = [
             {name: cupy.empty(*size) for name, size in sizes.items()}
-            for _ in range(LANES if streamed else 1)
+            for _ in range(STREAMS if streamed else 1)
         ]
         held = self._buffers if streamed else self._buffers + every
         self.nbytes = sum({id(a): a.nbytes for arrays in held for a in arrays.values()}.values())
@@ -86,7 +86,7 @@ class Lanes:
         for stream in self._streams:
             stream.wait_event(main.record())
         for turn, index in enumerate(self._indexes):
-            stream, buffers = self._streams[turn % LANES], self._buffers[turn % LANES]
+            stream, buffers = self._streams[turn % STREAMS], self._buffers[turn % STREAMS]
             host = index.phases[phase]
             arrays = {name: buffers[name][: len(host[name])] for name in names}
             with stream:
