@@ -35,7 +35,7 @@ def train(table: pa.Table, params: LdaParams, previous: TopicModel | None = None
 
 
 def likelihood(model: TopicModel, unseen: pa.Table) -> float:
-    """On documents that no version saw: a model's own held-out ones may be in its prior."""
+    """Of the model itself, on documents that no version saw. Its own figure is a cold run's."""
     (part,) = encode(documents(unseen), TokenParams(), model.vocabulary)
     return Inferrer(model, model.device).completion_likelihood(part.corpus)
 

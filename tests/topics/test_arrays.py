@@ -221,3 +221,9 @@ def test_far_more_word_ids_than_tokens_are_refused():
     corpus = warploom.Corpus.from_tokens([0, 2], [0, 9_999_990], 9_999_991)
     with pytest.raises(InputError, match="9,999,991 word ids for only 2 tokens"):
         warploom.fit_topics(corpus)
+
+
+def test_stop_words_are_cut_as_the_text_is():
+    stop_words = ["John's", "#tag", "well-known"]
+    assert kept(["John's known #tag, John"], stop_words=stop_words) == [["known"]]
+    assert kept([["John's", "john", "tag"]], stop_words=stop_words) == [["john", "tag"]]

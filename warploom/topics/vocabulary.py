@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from warploom.params.text import MAX_SHARES, MIN_DOCUMENTS, TokenParams
 from warploom.topics import token_loops
 from warploom.topics.languages import mark_function_words
-from warploom.topics.tokenising import GAP, normalise
+from warploom.topics.tokenising import GAP, normalise, tokenise
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus
 
@@ -55,17 +55,24 @@ def sift(
             numeric = np.flatnonzero(_flags(pc.utf8_is_numeric(words)))
             fates[numeric[~_matching(pc.take(words, numeric), r"\pL")]] = Fate.NUMBERS
     fates[_flags(pc.equal(words, GAP))] = Fate.GAP
-    fates[stopped(words, params)] = Fate.STOP_WORDS
+    fates[stopped(words, params, own_tokens=own_tokens)] = Fate.STOP_WORDS
     fates[function_word] = Fate.FUNCTION_WORDS
     return corpus, fates
 
 
-def stopped(words: pa.Array, params: TokenParams) -> HostArray:
-    """Which of the words are among the user's stop words, in any case."""
+def stopped(words: pa.Array, params: TokenParams, *, own_tokens: bool = True) -> HostArray:
+    """Which of the words are among the user's stop words, in any case.
+
+    Where we cut the text, an entry also stands for the one word that it is cut to, as `John's` is.
+    """
     if not params.stop_words:
         return np.zeros(len(words), bool)
-    listed = normalise(pa.array(params.stop_words, pa.large_string()), params)
-    return _flags(pc.is_in(normalise(words, params), listed))
+    listed = pa.array(params.stop_words, pa.large_string())
+    if not own_tokens:
+        cut = tokenise(listed, params.model_copy(update={"phrases": False}))
+        single = cut.words[cut.offsets[:-1][np.diff(cut.offsets) == 1]]
+        listed = pa.concat_arrays([listed, pc.take(cut.vocabulary, single)])
+    return _flags(pc.is_in(normalise(words, params), normalise(listed, params)))
 
 
 def limit(corpus: Corpus, fates: HostArray, params: TokenParams) -> tuple[HostArray, HostArray]:
