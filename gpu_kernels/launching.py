@@ -33,9 +33,9 @@ def filling_grid(threads: int, block: int, waves: int = 1) -> int:
 
 @cache
 def spare_some_l1(kernel: Any) -> None:
-    """Left alone, the driver may give nearly all of L1 to shared memory.
+    """Keep a quarter of L1 as cache; the driver might give nearly all of it to shared memory.
 
-    Kernels can share a multiprocessor only if they divide it alike.
+    Two kernels can run on one multiprocessor together only if they have the same split.
     """
     kernel.preferred_shared_memory_carveout = 75  # percent
 

@@ -1,41 +1,27 @@
 """Numba's decorator with this project's settings, typed so that callers are still checked."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 from warploom.values.arrays import Array, HostArray, to_host
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads compiled code without first loading the compiler, which takes half a second."""
+def serial(function: Function, **options: Any) -> Function:
+    """Compile on first call, with any further options of Numba's, and cache the code on disk.
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
-# These are private to Numba, so do without the quick cache if they go.
-_QUICK = {"_load_overload", "_guard_against_spurious_io_errors"} <= set(dir(FunctionCache))
-
-
-def serial(function: Function) -> Function:
-    """Compile on first call and cache on disk. The cache misses edits in other files."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # no folder is writable, as in some containers
-        if _QUICK:
-            compiled._cache = _QuickCache(function)
-        else:
-            compiled.enable_caching()
-    return cast(Function, compiled)
+    The cache does not notice an edit to a function that this one calls in another file.
+    """
+    compile_ = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(Function, compile_(cache=True))
+    except RuntimeError:  # no folder is writable, as in some containers
+        return cast(Function, compile_())
 
 
 def read_only(array: Array) -> HostArray:

@@ -228,7 +228,7 @@ def _drop_repeats(keys: HostArray) -> int:
 
 @serial
 def _gather(runs: HostArray, starts: HostArray, stops: HostArray, keys: HostArray) -> bool:
-    """Join a piece of each run, and say if the keys rise already, as those of a sorted file do."""
+    """Join a piece of each run. Return True if the keys are already sorted."""
     filled, rising = 0, True
     for run in range(len(starts)):
         piece, place = runs[starts[run] : stops[run]], keys[filled:]

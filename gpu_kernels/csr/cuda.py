@@ -72,7 +72,7 @@ def build(edges: Edges, device: Device) -> Graph:
 
 
 def _densify(edges: Edges) -> _Dense:
-    """Upload the rows. Ids stand for themselves unless a table of them would outweigh the rows."""
+    """Upload the rows. Ids are used as they are, unless their range is far wider than the rows."""
     if edges.names is not None:
         return _Dense(upload(edges.src, np.int32), upload(edges.dst, np.int32), len(edges.names))
     columns = edges.src, edges.dst
@@ -138,7 +138,7 @@ def _orient(dense: _Dense, ranks: Array | None) -> tuple[Array, Array]:
 
 
 def _shifts(size: int, rows: int) -> list[int]:
-    """The bits that each pass leaves for later ones, after 31 for no pass at all."""
+    """How many bits of a row's number are still unsorted: 31 at first, then after each pass."""
     bits = (size - 1).bit_length()
     passes = max(1, blocks_for(bits, BITS_PER_PASS)) if rows > ONE_PASS_ROWS else 1
     return [31, *(bits * left // passes for left in reversed(range(passes)))]
@@ -149,7 +149,8 @@ def _split(pairs: Array, size: int, parent_shift: int, shift: int) -> tuple[Arra
     wide = len(pairs) > NARROW_ROWS
     program, grid = configs.bucketing(wide), blocks_for(len(pairs), _TILE)
     arguments = (pairs, len(pairs), shift, parent_shift)
-    # Sizes go in two places up and cursors one, so that the spent cursors are the offsets.
+    # Bin b's size goes in cell b + 2, and its cursor is cell b + 1. Once every cursor has reached
+    # the end of its bin, cell b holds that bin's offset.
     offsets = cupy.zeros(blocks_for(size, 1 << shift) + 2, np.int64 if wide else np.int32)
     program.launch("count_bins", grid, _TILE_THREADS, *arguments, offsets[2:])
     accumulate(offsets)

@@ -126,7 +126,7 @@ def _collect(
     stream: _Stream, numbers: Array, starts: Array, first: int, last: int
 ) -> tuple[Array, Array]:
     """The CSR of rows first..last, with offsets from 0."""
-    # The cursors start one place up, so that once spent they are the offsets.
+    # Row r's cursor is cell r + 1, so that it ends as the next row's offset.
     cursors = cupy.zeros(last - first + 1, np.int64)
     cupy.subtract(starts[first:last], read(starts, first), out=cursors[1:])
     loose = cupy.empty(read(starts, last) - read(starts, first), np.int32)

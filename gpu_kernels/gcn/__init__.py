@@ -26,7 +26,7 @@ def draw_walks(graph: Graph) -> Array:
 
 
 def draw_corpus_walks(corpus: Corpus) -> Array:
-    """Likewise for a corpus that has a token."""
+    """The sketch of a corpus, which must have a token."""
     from warploom.gpu_kernels.gcn import cpu, cuda
 
     return (cuda if on_gpu(corpus.words) else cpu).draw_corpus_walks(corpus)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from warploom.gpu_kernels.compile import Program
 
-EDGE_WALKS = 192  # start at evenly spread edges, so they meet the work where it is
+EDGE_WALKS = 192  # start at evenly spread edges, so rows are sampled by their length
 ROW_WALKS = 64  # start at the longest rows, which keep a few threads busy when the rest are done
 WALKS = EDGE_WALKS + ROW_WALKS
 WINDOW = 1024  # rows that a row walk looks through

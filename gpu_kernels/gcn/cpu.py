@@ -110,7 +110,7 @@ def inputs(walks: HostArray) -> tuple[HostArray, HostArray, HostArray]:
 
 
 def convolve(walks: HostArray, layers: Convolutions) -> HostArray:
-    """In pieces too small for BLAS to wake its threads, or for malloc to map fresh pages."""
+    """Convolve in four parts, each too small for BLAS to use threads or malloc to map pages."""
     pieces = zip(*(each.reshape(4, -1, *each.shape[1:]) for each in inputs(walks)), strict=True)
     return np.concatenate([_convolve(layers, *piece) for piece in pieces])
 

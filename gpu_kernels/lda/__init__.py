@@ -44,12 +44,8 @@ class Changes(Protocol):
 class Exchange(Protocol):
     """Brings a team's tables up to date. Every worker takes a step before any takes the next."""
 
-    @property
-    def in_place(self) -> bool:
-        """Whether it reads its teammates' messages where they lie."""
-
     def split(self) -> Sequence[Changes]:
-        """Hand over, and forget, the sampler's changes: a part for each worker to sum."""
+        """Take the sampler's changes, cut into one part for each worker to sum."""
 
     def reduce(self, parts: Sequence[Any]) -> Changes:
         """The sum of the parts that are this worker's."""
@@ -72,17 +68,21 @@ class Sampler(Protocol):
     def nbytes(self) -> int:
         """The working memory that it holds."""
 
+    @property
+    def only_queues(self) -> bool:
+        """Whether the steps of a phase return at once, leaving their work to a GPU."""
+
     def configure(self, config: KernelConfig) -> None:
-        """Launch in another shape from now on."""
+        """Use this config's launch shape from now on."""
 
     def tally(self, phase: int) -> None:
-        """Enter the topics that this phase's tokens start on as changes. This comes first."""
+        """Count the starting topics of this phase's tokens, as changes. Call before `sample`."""
 
     def sample(self, phase: int, key: int) -> None:
         """Draw a new topic for each of this phase's tokens, and note the changes."""
 
     def apply(self, phase: int) -> None:
-        """Move its changes into the table. One of a team uses its `exchange` instead."""
+        """Move the changes into the table. A worker in a team uses `exchange` instead."""
 
     def histogram(self) -> HostArray:
         """For each bin of bins.py and each topic, the documents with that many tokens of it."""

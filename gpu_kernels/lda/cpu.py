@@ -17,11 +17,13 @@ from warploom.jit import read_only
 from warploom.values.arrays import HostArray
 from warploom.values.execution import KernelConfig
 
-_LEAST_TOKENS = 1 << 13  # that repay waking a thread
+_LEAST_TOKENS = 1 << 13  # fewer are not worth a thread
 
 
 class CpuSampler:
     """See `Sampler`."""
+
+    only_queues = False
 
     def __init__(
         self, shards: Sequence[Shard], shape: Shape, key: int, streamed: bool, member: Membership

@@ -18,7 +18,7 @@ def tally(documents: Documents, phase: int, changes: HostArray) -> None:
 
 @bare
 def enter_moves(moves: HostArray, owner: int, owners: int, changes: HostArray) -> None:
-    """Enter the moves of the words that one of a power of two of threads owns."""
+    """Add to `changes` the moves of this thread's words. `owners` must be a power of two."""
     for move in moves:
         word = uint32(move >> 32)
         if word & (owners - 1) == owner:

@@ -115,8 +115,8 @@ def _open(documents: Documents, d: int, in_document: HostArray) -> tuple[HostArr
 
 
 @inlined
-def _lightening(model: Model, word: uint32, topic: uint16) -> float32:
-    """What stands for the topic's inverse, to take one token out of its weight for the word."""
+def _own_inverse(model: Model, word: uint32, topic: uint16) -> float32:
+    """The inverse for a token's own topic, scaled so that the weight leaves that token out."""
     count = float32(model.counts[word, topic])
     ratio = (count - float32(1) + model.beta) / (count + model.beta)
     return float32(ratio * model.inverses_less_one[topic])
@@ -142,7 +142,7 @@ def sample_full(
     key: uint64,
     moves: HostArray,
 ) -> int:
-    """Redraw a phase's topics from their Gibbs conditionals. Write the moves, and give how many.
+    """Redraw a phase's topics from their Gibbs conditionals. Write the moves; return their count.
 
     Every topic is weighed, VECTOR_WIDTH at a time, which beats keeping a sparse row up to date.
     """
@@ -158,7 +158,7 @@ def sample_full(
             word, current = uint32(words[i]), topics[i]
             in_document[current] -= float32(1)
             rest = in_document[current] + alpha[current]
-            scales[current] = rest * _lightening(model, word, current)
+            scales[current] = rest * _own_inverse(model, word, current)
             sum_by_lane(model.counts, word, model.beta, scales, running)
             scales[current] = rest * inverses[current]
 
@@ -217,17 +217,17 @@ def sample_pooled(
             word, current = uint32(words[i]), topics[i]
             bits = random_bits(key, documents.offsets[d] + i)
             in_document[current] -= float32(1)
-            scales[current] = _lightening(model, word, current)
+            scales[current] = _own_inverse(model, word, current)
             lost = (float32(counts[word, current]) + beta) * (inverses[current] - scales[current])
             lost *= alpha[current]
             prior = max(priors[word, last_span] - lost, float32(0))
 
             topics[i] = topics[others]  # so that the others stand first
             stay = uniform(bits, 0) * (in_document[current] + alpha[current]) < in_document[current]
-            total, dice = float32(0), bits | uint64(1)
+            total, state = float32(0), bits | uint64(1)
             for j in range(POOL):
-                dice *= uint64(0xD1342543DE82EF95)
-                topic = current if j == 0 and stay else topics[_below(dice, others)]
+                state *= uint64(0xD1342543DE82EF95)
+                topic = current if j == 0 and stay else topics[_below(state, others)]
                 total += (float32(counts[word, topic]) + beta) * scales[topic]
                 pool[j], running[j] = topic, total
 

@@ -33,7 +33,6 @@ class CpuExchange:
 
     def __init__(self, changes: HostArray, table: CpuTable, member: Membership) -> None:
         self._changes, self._table, self._seat = changes, table, member
-        self.in_place = not member.remote
 
     def split(self) -> Sequence[Rows]:
         return [self._take(part) for part in range(self._seat.workers)]

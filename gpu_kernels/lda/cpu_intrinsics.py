@@ -1,6 +1,6 @@
 """How the CPU twin's loops are compiled, and two steps that Numba cannot express."""
 
-from typing import Any, cast
+from typing import Any
 
 import numba
 from llvmlite import ir
@@ -17,23 +17,17 @@ _BARE = {"_nrt": False, "no_cfunc_wrapper": True}
 
 def bare(function: Function) -> Function:
     """Compile on first call and cache on disk. The caller owns every array."""
-    return _compiled(function, **_BARE)
+    return serial(function, **_BARE)
 
 
 def regrouping(function: Function) -> Function:
     """As `bare`, but sums of floats may be regrouped, so that they run on vector units."""
-    return _compiled(function, fastmath={"reassoc"}, **_BARE)
+    return serial(function, fastmath={"reassoc"}, **_BARE)
 
 
 def inlined(function: Function) -> Function:
     """A helper of `bare` functions, compiled into each."""
-    return _compiled(function, forceinline=True, no_cpython_wrapper=True, **_BARE)
-
-
-def _compiled(function: Function, **options: Any) -> Function:
-    compiled = serial(function)
-    cast(Any, compiled).targetoptions.update(options)
-    return compiled
+    return serial(function, forceinline=True, no_cpython_wrapper=True, **_BARE)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, *indexes: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Reads documents that the word-topic table does not count, as mixtures.cu does."""
+"""Infers topics for documents that the word-topic table does not count. Twin of mixtures.cu."""
 
 import numpy as np
 from numpy import float32, uint64

@@ -14,7 +14,7 @@ from warploom.jit import read_only
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
 
-_LEAST_CELLS = 1 << 17  # that repay waking a thread
+_LEAST_CELLS = 1 << 17  # fewer are not worth a thread
 
 
 class CpuTable:

@@ -55,6 +55,10 @@ class CudaSampler:
         held = self._table.counts, self._changes, self._buffers, self.exchange
         return sum(int(each.nbytes) for each in held if each is not None)
 
+    @property
+    def only_queues(self) -> bool:
+        return not self._streamed and (self.exchange is None or self.exchange.in_place)
+
     def configure(self, config: KernelConfig) -> None:
         if config.chunk != self._config.chunk:
             self.wait()
@@ -78,7 +82,7 @@ class CudaSampler:
         for index, arrays in self._buffers.visit(phase, reads, writes):
             summary = (table.factors, phase, index.key(key), arrays["summaries"])
             per_document(self._program, "summarise", index, arrays, table.width, *summary)
-            self._await_exchange()  # which the summaries, needing no counts, have run beside
+            self._await_exchange()  # only now, since the summaries need no counts
             self._program.launch(
                 "sample",
                 len(arrays["jobs"]) // 4,
@@ -117,6 +121,6 @@ class CudaSampler:
         finish()
 
     def _await_exchange(self) -> None:
-        """Hold the current stream back until the table and the changes are its own again."""
+        """Make the current stream wait until the exchange is done with the table and changes."""
         if self.exchange:
             cupy.cuda.get_current_stream().wait_event(self.exchange.applied)

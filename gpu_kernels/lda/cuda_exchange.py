@@ -35,14 +35,14 @@ class Message(NamedTuple):
     cells: Array
     head: int = 0  # cells that its spans take
     used: Array = None  # how many entries follow them
-    ready: Any = None  # the event after which that is so
+    ready: Any = None  # the event that marks when they are written
 
     @property
     def nbytes(self) -> int:
         return int(self.written().nbytes)
 
     def written(self) -> Array:
-        """The cells in use, once they are there."""
+        """The cells in use, which is all that a copy needs. This waits until they are written."""
         if self.used is None:
             return self.cells
         with on_device(self.cells.device.id):
@@ -60,7 +60,7 @@ class CudaExchange:
         self._changes, self._table, workers = changes, table, member.workers
         rows = len(changes) // workers
         self._sizes = workers, rows, table.width
-        self._stream = cupy.cuda.Stream(non_blocking=True, priority=-1)  # goes first
+        self._stream = cupy.cuda.Stream(non_blocking=True, priority=-1)  # ahead of sampling
         self._sampled, self._packed, self._summed, self.applied = (
             cupy.cuda.Event(disable_timing=True) for _ in range(4)
         )
@@ -71,10 +71,11 @@ class CudaExchange:
             Message(self._outbox[i], 2 * rows, self._used[i : i + 1], ready)
             for i, ready in enumerate([self._packed] * workers + [self._summed])
         )
+        # Whether kernels read the teammates' messages directly, so that nothing is copied.
         self.in_place = not member.remote and all(can_read(device.index) for device in member.team)
         self._inbox = cupy.empty((0 if self.in_place else workers, self._outbox.shape[1]), np.int32)
         self._senders = {step: cupy.empty(workers, np.uint64) for step in ("sum", "apply")}
-        self._heard: dict[str, tuple[list[int], Sequence[Message]]] = {}
+        self._received: dict[str, tuple[list[int], Sequence[Message]]] = {}
         self._prepare_launches()
         self.nbytes = int(self._outbox.nbytes + self._inbox.nbytes)
         # The pool knows only the stream that an array was made on, and would hand these out early.
@@ -87,13 +88,13 @@ class CudaExchange:
             self._used.data.memset_async(0, self._used.nbytes, stream)
             self._pack()
             self._packed.record(stream)
-            return self._sendable(self._parts, 0)
+        return self._parts
 
     def reduce(self, parts: Sequence[Message]) -> Message:
         with self._stream as stream:
             self._add_up(self._receive("sum", parts), *self._sizes, self._sum.cells, self._sum.used)
             self._summed.record(stream)
-            return self._sendable([self._sum], -1)[0]
+        return self._sum
 
     def apply(self, phase: int, sums: Sequence[Message]) -> None:
         table = self._table
@@ -102,13 +103,6 @@ class CudaExchange:
             self._apply(*arguments)
             table.invert()
             self.applied.record(stream)
-
-    def _sendable(self, messages: Sequence[Message], first: int) -> Sequence[Message]:
-        """Messages from the outbox's `first` on. A copy needs their lengths, and so a wait."""
-        if self.in_place:
-            return messages
-        lengths = zip(messages, self._used.get()[first:].tolist(), strict=False)
-        return [Message(each.cells[: each.head + used], ready=each.ready) for each, used in lengths]
 
     def _receive(self, step: str, messages: Sequence[Message]) -> Array:
         """Queue the wait for each message, or its copy, and give their addresses on the device."""
@@ -124,13 +118,13 @@ class CudaExchange:
                 else:
                     place[: len(cells)].set(cells, stream=self._stream)
         addresses = [place.data.ptr for place in places]
-        if step not in self._heard or addresses != self._heard[step][0]:
+        if step not in self._received or addresses != self._received[step][0]:
             self._senders[step].set(np.array(addresses, np.uint64), stream=self._stream)
-        self._heard[step] = addresses, messages  # which must outlast the kernel that reads them
+        self._received[step] = addresses, messages  # which must outlast the kernel that reads them
         return self._senders[step]
 
     def _prepare_launches(self) -> None:
-        """Done once, as one thread must keep up with all of a host's GPUs."""
+        """Work out the launches in advance: one thread queues the work of all of a host's GPUs."""
         workers, rows, width = self._sizes
 
         def launcher(kernel: str, warps: int, rows_shared: int) -> Callable[..., None]:

@@ -14,7 +14,7 @@ from warploom.gpu_kernels.transfer import upload
 from warploom.values.arrays import Array, HostArray
 
 LONG = 4096  # tokens; a longer document gets a large block
-LEAST = 512  # tokens in a job that repay filling its word's tables
+LEAST = 512  # tokens in a job; fewer would not be worth filling the word's tables for
 RARE = 128  # a word with fewer tokens in the shard
 WINDOW = 0.3  # of L2, for the documents that are being read
 
@@ -32,7 +32,7 @@ class Index:
     phases: list[Arrays]  # `tokens`, `topics` and `jobs` of its own; the rest shared
 
     def key(self, key: int) -> np.uint64:
-        """The key under which the shard's own slot numbers draw as the corpus's would."""
+        """`key` shifted to this shard, so that a slot's draw is the same under any sharding."""
         return np.uint64((key + self.first_slot * GOLDEN) % 2**64)
 
 

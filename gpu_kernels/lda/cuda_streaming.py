@@ -1,4 +1,4 @@
-"""Brings each shard's arrays before the kernels: as they lie, or streamed from the host."""
+"""Gives the kernels each shard's arrays, streaming them from the host if they are kept there."""
 
 from collections.abc import Iterator, Sequence
 
@@ -21,7 +21,7 @@ _REMADE_FROM = {"places", "documents", "slots"}
 
 
 def park(index: Index) -> None:
-    """Move a shard's arrays to pinned host memory. Of its word-first order it keeps the slots."""
+    """Move a shard to pinned host memory. Of its tokens sorted by word, only places are kept."""
     for arrays in index.phases:
         del arrays["topics"]
         arrays["places"] = arrays.pop("tokens").view(np.uint32)[::2].copy()
@@ -75,7 +75,7 @@ class ShardBuffers:
     def visit(
         self, phase: int, reads: Sequence[str], writes: Sequence[str] = ()
     ) -> Iterator[tuple[Index, Arrays]]:
-        """Each shard with those arrays on the device, and the stream current that it is on."""
+        """Yield each shard with the named arrays on the device, and with its stream current."""
         if not self._streams:
             for index in self._indexes:
                 yield index, index.phases[phase] | self._buffers[0]

@@ -29,7 +29,7 @@ class Shape:
     topics: int
     beta: float
     sampler: str
-    longest: int  # document
+    longest: int  # tokens in the longest document
     clustered: bool = True  # how documents start: see `choices`
 
     @property

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from warploom.gpu_kernels.triangles.configs import check_kernel
 from warploom.values.arrays import Array, on_gpu
 from warploom.values.execution import Device, KernelConfig
 from warploom.values.graph import Graph
@@ -24,6 +25,7 @@ def open_counter(
     graph: Graph, device: Device, config: KernelConfig, *, per_vertex: bool = False
 ) -> Counter:
     """Move the graph to `device` if need be, and index it as `config` and the job require."""
+    check_kernel(config, device)
     if device.kind == "cuda":
         from warploom.gpu_kernels.triangles import cuda  # CuPy is optional
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache
 
+from warploom.errors import InputError
 from warploom.gpu_kernels.compile import Program
-from warploom.values.execution import KernelConfig
+from warploom.values.execution import Device, KernelConfig
 
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
 PIVOT_BLOCK_SIZES = (64, 128, 256)
@@ -28,6 +29,18 @@ CONFIGS = (
         for size in PIVOT_BLOCK_SIZES
     ),
 )
+
+
+def check_kernel(config: KernelConfig, device: Device) -> None:
+    """Refuse a kernel that this device lacks. A CPU has one, which stands in for any GPU's."""
+    known = {each.kernel for each in CONFIGS}
+    if device.kind == "cpu":
+        known.add(CPU_CONFIG.kernel)
+    if config.kernel not in known:
+        raise InputError(
+            f"There is no triangle kernel named {config.kernel!r} for {device.kind}.",
+            hint=f"Use {', '.join(sorted(known))}.",
+        )
 
 
 @cache

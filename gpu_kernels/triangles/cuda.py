@@ -15,7 +15,7 @@ from warploom.values.arrays import Array
 from warploom.values.execution import Device, KernelConfig
 from warploom.values.graph import Graph
 
-WAVES = 4  # striding kernels get this many device-fulls of blocks, to even out their ends
+WAVES = 4  # a striding kernel gets this many times the blocks that fit, so all end together
 LIGHT_RUN = 8  # light tasks that a warp takes in a row, where there are plenty
 _CORE_TILE, _CORE_THREADS, _CORE_STAGE_BYTES = 256, 256, 384 * 64  # as in core.cu
 
@@ -132,7 +132,7 @@ def has_tensor_cores() -> bool:
 def open_counter(
     graph: Graph, device: Device, config: KernelConfig, *, per_vertex: bool, wait: bool = True
 ) -> CudaCounter:
-    """Index the graph. A timer that queues work ahead has no use for the `wait` at the end."""
+    """Index the graph. Without `wait`, return while the GPU may still be indexing."""
     with on_device(device.index):
         offsets, neighbors = upload(graph.offsets), upload(graph.neighbors, np.int32)
         index = None

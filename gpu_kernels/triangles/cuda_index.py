@@ -94,7 +94,8 @@ def build_index(
     rows = cupy.empty(vertices, np.uint64)
     core_words = layout.core_size * layout.core_sources // 32
     core = cupy.zeros(core_words, np.uint32) if core_words else None
-    # Sizes go in two places up and cursors one, so that the spent cursors are the offsets.
+    # Bucket b's size goes in cell b + 2, and its cursor is cell b + 1. Once every cursor has
+    # reached the end of its bucket, cell b holds that bucket's offset.
     buckets = vertices + (layout.bands - 1) * hubs
     cursors = cupy.zeros(buckets + 2 if middle else 2, offsets.dtype)
     grid, lane_bits = row_teams(vertices, edges, _BLOCK)

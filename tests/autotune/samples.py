@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from warploom.autotune.generators import FAMILIES, Dice, generate
+from warploom.autotune.generators import FAMILIES, Randomness, generate
 from warploom.autotune.network import Head, Weights, overview
 from warploom.autotune.sketching import sketch_graph
 from warploom.autotune.timing_files import Timing
@@ -25,7 +25,7 @@ def graph_of(src, dst, offsets=np.int32):
 
 
 def generated(family, rows=3000, seed=0):
-    edges = generate(family, rows, Dice(np, f"{family}{seed}"))
+    edges = generate(family, rows, Randomness(np, f"{family}{seed}"))
     return graph_of(edges.src, edges.dst)
 
 

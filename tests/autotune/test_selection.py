@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 
 from tests.autotune.samples import generated, moved, random_weights
 from warploom.autotune import selection
-from warploom.autotune.generators import Dice, generate_corpus
+from warploom.autotune.generators import Randomness, generate_corpus
 from warploom.autotune.network import Weights, gpu_model
 from warploom.autotune.rule import triangle_rule
 from warploom.autotune.selection import choose_lda_config, choose_triangle_config
@@ -51,7 +51,10 @@ def test_the_gcn_is_asked_when_forced_or_when_the_graph_repays_it(graph, monkeyp
 
 
 def test_a_corpus_gets_a_launch_shape_of_its_own_sampler(monkeypatch):
-    corpus, h100 = generate_corpus("posts", 4000, Dice(np, "")), Device("cuda", name="NVIDIA H100")
+    corpus, h100 = (
+        generate_corpus("posts", 4000, Randomness(np, "")),
+        Device("cuda", name="NVIDIA H100"),
+    )
 
     def chosen(how, **options):
         config = choose_lda_config(corpus, LdaParams(**options), h100, how)

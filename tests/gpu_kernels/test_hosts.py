@@ -1,13 +1,13 @@
 """Hosts that are not ideal: an old GPU, a full one, and nowhere to cache compiled code."""
 
+import os
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
-from numba.core.caching import CacheImpl
 
-from warploom import count_triangles, jit
+from warploom import count_triangles
 from warploom.errors import DeviceError
 from warploom.gpu_kernels import devices, driver
 from warploom.values.execution import Device
@@ -72,7 +72,13 @@ with devices.using(gpu):
     assert uuid in subprocess.check_output(["nvidia-smi", "-L"], text=True)
 
 
-def test_loops_compile_without_a_cache(monkeypatch):
-    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
-    double = jit.serial(lambda number: 2 * number)
-    assert (double(2), double.stats.cache_path) == (4, None)
+def test_loops_compile_where_no_folder_is_writable(tmp_path):
+    (tmp_path / "__pycache__").write_text("A file, so not even root can write below it.")
+    (tmp_path / "loop.py").write_text(
+        "from warploom.jit import serial\n"
+        "double = serial(lambda number: 2 * number)\n"
+        "print(double(2), double.stats.cache_path)\n"
+    )
+    folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), tmp_path / "__pycache__")
+    command = [sys.executable, tmp_path / "loop.py"]
+    assert subprocess.check_output(command, env=os.environ | folders).split() == [b"4", b"None"]

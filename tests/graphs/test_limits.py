@@ -136,7 +136,7 @@ def test_streaming_stays_within_the_pools_one_block(gpu, monkeypatch):
 
 
 def test_little_free_memory_splits_a_job_unasked(monkeypatch, whole):
-    monkeypatch.setattr("warploom.graphs.footprints._TAKEN_FOR_GRANTED", {"cpu": 0})
+    monkeypatch.setattr("warploom.graphs.footprints._ASSUMED_FREE", {"cpu": 0})
     monkeypatch.setattr(devices, "free_bytes", lambda device: 8 * MIB)
     result = count_triangles(LARGE, device="cpu")
     assert result.blocks > 1

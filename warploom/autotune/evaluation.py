@@ -38,7 +38,7 @@ def split(
 
 
 def by_gcn(timings: Sequence[Timing], weights: Weights) -> list[str]:
-    """The network's favourite among the configs that each input was timed with."""
+    """The network's first choice among the configs that each input was timed with."""
     return [
         next((name for name in weights.ranking(t.sketch) if name in t.seconds), t.rule)
         for t in timings

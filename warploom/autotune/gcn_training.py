@@ -93,20 +93,21 @@ def _standardiser(values: Tensor, least: float) -> tuple[Tensor, Tensor]:
 def loss(scores: Tensor, log_slowdowns: Tensor) -> Tensor:
     """The slowdown expected of a choice drawn from the scores, plus the scores' own error.
 
-    The first term is what users pay, and a near-tie costs it little. The second has every config
-    teach, the close ones most, and makes scores differ as log times do. NaN is "not measured".
+    The first term is what users pay, and a near-tie costs it little. The second learns from every
+    config, mostly from the near-best, and makes scores differ as log times do.
+    NaN is "not measured".
     """
     missing = log_slowdowns.isnan()
     log_slowdowns = log_slowdowns.nan_to_num()
     odds = (-scores / _TEMPERATURE).masked_fill(missing, -torch.inf).softmax(dim=1)
     regret = (odds * log_slowdowns).sum(dim=1)
 
-    heed = (1 / (1 + log_slowdowns)).masked_fill(missing, 0)
-    heed /= heed.sum(dim=1, keepdim=True)
+    weights = (1 / (1 + log_slowdowns)).masked_fill(missing, 0)
+    weights /= weights.sum(dim=1, keepdim=True)
     errors = scores - log_slowdowns
-    common = (heed * errors).sum(dim=1, keepdim=True).expand_as(errors)
+    common = (weights * errors).sum(dim=1, keepdim=True).expand_as(errors)
     misfit = nn.functional.smooth_l1_loss(errors, common, beta=0.05, reduction="none")
-    return (regret + (heed * misfit).sum(dim=1)).mean()
+    return (regret + (weights * misfit).sum(dim=1)).mean()
 
 
 def fit(timings: Sequence[Timing], *, steps: int, seed: int) -> Weights:

@@ -60,23 +60,23 @@ class TriangleBenchmark:
         return self._counters[0].total()
 
 
-def time_graph(subject: TrainingGraph, device: Device) -> Timing:
+def time_graph(source: TrainingGraph, device: Device) -> Timing:
     """Build the graph as users' calls do, and time the configs on it, checking each count."""
     from warploom.gpu_kernels.triangles.cuda import resident_threads
 
     with using(device) as xp:
-        graph = csr.build_csr(subject.make(xp), device)
+        graph = csr.build_csr(source.make(xp), device)
         if not graph.edges:
-            raise InputError(f"{subject.name} has no edge to time.", "Leave it out.")
+            raise InputError(f"{source.name} has no edge to time.", "Leave it out.")
         rule = triangle_rule(graph)
         order = sorted(CONFIGS, key=lambda config: config != rule)
-        benchmark = TriangleBenchmark(subject.name, graph, device)
-        measured = time_configs(benchmark, order, subject.triangles)
+        benchmark = TriangleBenchmark(source.name, graph, device)
+        measured = time_configs(benchmark, order, source.triangles)
         return Timing(
             "triangles",
             device.name,
-            subject.name,
-            subject.family,
+            source.name,
+            source.family,
             sketch_graph(graph).to_host(),
             seconds={config.name: measured[config].seconds for config in CONFIGS},
             rule=order[0].name,
@@ -119,12 +119,12 @@ class _Chain:
         self.sweeps += 1
 
 
-def time_corpus(subject: TrainingCorpus, device: Device) -> Timing:
+def time_corpus(source: TrainingCorpus, device: Device) -> Timing:
     """Time a sweep in each launch shape. The topics must end up as under one shape throughout."""
-    params, rule = subject.params, lda_configs.default_config(subject.params, device)
+    params, rule = source.params, lda_configs.default_config(source.params, device)
     configs = lda_choices(params)
     with using(device) as xp:
-        made = subject.make(xp)
+        made = source.make(xp)
         corpus = Corpus(xp.asarray(made.offsets), xp.asarray(made.words), made.vocabulary_size)
         chain = _Chain(corpus, params, device)
         for _ in range(_BURN_IN):
@@ -139,15 +139,15 @@ def time_corpus(subject: TrainingCorpus, device: Device) -> Timing:
             reference.sweep()
         if not np.array_equal(chain.replica.assignments(), reference.replica.assignments()):
             raise DeviceError(
-                f"{subject.name}: a launch shape changed the topics.",
+                f"{source.name}: a launch shape changed the topics.",
                 "Please report this as a bug.",
             )
         counts = xp.bincount(corpus.words)
         return Timing(
             "lda",
             device.name,
-            subject.name,
-            subject.family,
+            source.name,
+            source.family,
             sketch_corpus(corpus, params.n_topics, rule.kernel).to_host(),
             seconds,
             rule.name,

@@ -13,7 +13,7 @@ from warploom.values.arrays import HostArray, to_host
 from warploom.values.execution import KernelConfig
 from warploom.values.graph import Graph
 
-INDEXED_EDGES = 2_000_000  # below this no index pays, and nor does a look at the rows
+INDEXED_EDGES = 2_000_000  # below this, neither an index nor sampling the rows is worth its time
 
 _VERTEX = KernelConfig("vertex", 256, chosen_by="rule")
 _EDGE = KernelConfig("edge", 512, chosen_by="rule")

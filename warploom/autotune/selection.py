@@ -40,16 +40,16 @@ def choose_triangle_config(
 ) -> KernelConfig:
     """The config to count `graph` with. `how` is "auto", "gcn", "rule" or a config's name.
 
-    "auto" asks the GCN if the graph is large enough to repay it. `weights` go before any others.
+    "auto" asks the GCN if the graph is large enough to be worth it. `weights` go before any others.
     """
     named = _named(how, _BY_NAME)
     if device.kind == "cpu":
         return CPU_CONFIG
     if named:
         return named
-    if graph.edges and _asks_gcn(how, graph.edges >= FEWEST_EDGES):
+    if graph.edges and _uses_gcn(how, graph.edges >= FEWEST_EDGES):
         sketch = partial(sketch_graph, graph)
-        if chosen := _favourite("triangles", device, weights, sketch, _BY_NAME):
+        if chosen := _predicted_best("triangles", device, weights, sketch, _BY_NAME):
             return chosen
     return replace(triangle_rule(graph), chosen_by="rule")
 
@@ -66,13 +66,15 @@ def choose_lda_config(
     named = named_lda_config(how)
     if device.kind == "cuda" and named:
         return named
-    repays = corpus.tokens * params.iterations >= FEWEST_SAMPLES and corpus.tokens <= MOST_TOKENS
+    large_enough = (
+        corpus.tokens * params.iterations >= FEWEST_SAMPLES and corpus.tokens <= MOST_TOKENS
+    )
     # With topics="auto", one config serves a range of sizes, so there is none to predict for.
     predictable = device.kind == "cuda" and params.topics != "auto" and corpus.tokens
-    if predictable and _asks_gcn(how, repays):
+    if predictable and _uses_gcn(how, large_enough):
         legal = {config.name: config for config in lda_choices(params)}
         sketch = partial(sketch_corpus, corpus, params.n_topics, lda.sampler_for(params))
-        if chosen := _favourite("lda", device, weights, sketch, legal):
+        if chosen := _predicted_best("lda", device, weights, sketch, legal):
             return chosen
     return replace(lda.default_config(params, device), chosen_by="rule")
 
@@ -99,7 +101,7 @@ def _find(task: Task, gpu: str, users: str) -> Weights | None:
 
 
 @cache  # once in a process is enough
-def _say_that_none_suit(task: Task, gpu: str) -> None:
+def _warn_of_missing_weights(task: Task, gpu: str) -> None:
     logger.warning(
         "The GCN has no %s weights for %s, so a rule chooses the config. "
         "`warploom tune` can train some.",
@@ -123,23 +125,23 @@ def available(task: Task, users: str) -> list[Weights]:
     return [weights for weights in map(Weights.load, files) if weights.task == task]
 
 
-def _asks_gcn(how: str, repays: bool) -> bool:
-    return how == "gcn" or (how == "auto" and repays)
+def _uses_gcn(how: str, large_enough: bool) -> bool:
+    return how == "gcn" or (how == "auto" and large_enough)
 
 
-def _favourite(
+def _predicted_best(
     task: Task,
     device: Device,
     weights: Weights | None,
     sketch: Callable[[], Sketch],
     legal: dict[str, KernelConfig],
 ) -> KernelConfig | None:
-    """Only a legal config can come out, so bad or stale weights can cost nothing but time."""
+    """The GCN's best among the `legal` configs, so bad or stale weights can only cost time."""
     if weights := weights or weights_for(task, device.name):
         for name in weights.ranking(sketch()):
             if name in legal:
                 return replace(legal[name], chosen_by="gcn")
-    _say_that_none_suit(task, device.name)
+    _warn_of_missing_weights(task, device.name)
     return None
 
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from warploom.autotune import generators
-from warploom.autotune.generators import Dice
+from warploom.autotune.generators import Randomness
 from warploom.params.lda import LdaParams
 from warploom.values.arrays import to_host
 from warploom.values.corpus import Corpus
@@ -46,7 +46,7 @@ def generated_graphs(count: int, smallest: int, largest: int) -> list[TrainingGr
     """Graphs of each family in turn. A name stands for the same graph in every run."""
 
     def make(family: str, rows: int, name: str, xp: ModuleType) -> Edges:
-        return generators.generate(family, rows, Dice(xp, name))
+        return generators.generate(family, rows, Randomness(xp, name))
 
     families, inputs = generators.TURNS, []
     for number in range(count):
@@ -67,7 +67,7 @@ def scaled_graphs(
             return edges
         _, ends = np.unique([to_host(edges.src), to_host(edges.dst)], return_inverse=True)
         src, dst = map(xp.asarray, ends.reshape(2, -1))
-        return generators.scale_up(src, dst, rows, Dice(xp, name))
+        return generators.scale_up(src, dst, rows, Randomness(xp, name))
 
     families: dict[str, list[TrainingGraph]] = {}
     for graph in real:
@@ -96,13 +96,13 @@ def generated_corpora(count: int, smallest: int, largest: int) -> list[TrainingC
     """Corpora of each genre in turn, each with its own sampler and number of topics."""
 
     def make(genre: str, tokens: int, name: str, xp: ModuleType) -> Corpus:
-        return generators.generate_corpus(genre, tokens, Dice(xp, name))
+        return generators.generate_corpus(genre, tokens, Randomness(xp, name))
 
     genres, inputs = list(generators.GENRES), []
     for number in range(count):
         genre, tokens = genres[number % len(genres)], size_of(number, smallest, largest)
         name = f"{genre}#{number}-{tokens}"
-        topics = round(Dice(np, f"topics of {name}").between(10, 4000))
+        topics = round(Randomness(np, f"topics of {name}").between(10, 4000))
         params = LdaParams(topics=topics, sampler=_SAMPLERS[number % len(_SAMPLERS)])
         inputs.append(TrainingCorpus(name, genre, partial(make, genre, tokens, name), params))
     return inputs

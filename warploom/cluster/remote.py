@@ -34,7 +34,7 @@ from warploom.values.execution import Device
 PATIENCE_SECONDS = 60.0  # for a first worker; half as long to replace the last, once it is lost
 _INTERRUPTED_SECONDS = 2.0
 _MOST_AT_ONCE = 64
-_LARGE_TASKS_ARE_MEANT = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+_NO_LARGE_TASK_WARNING = {"distributed.admin.large-graph-warning-threshold": "1TB"}
 _submitting = threading.Lock()  # Dask's settings are shared by all threads
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class DaskTeam:
 
     def workers(self) -> Sequence[Worker]:
         began, noted = time.monotonic(), False
-        while not (found := self._survey()):
+        while not (found := self._usable_workers()):
             patience = PATIENCE_SECONDS / 2 if self._seen_any else PATIENCE_SECONDS
             if time.monotonic() > began + patience:
                 raise WarploomError(
@@ -66,18 +66,18 @@ class DaskTeam:
             time.sleep(POLL_SECONDS)
         return found
 
-    def _survey(self) -> list[Worker]:
+    def _usable_workers(self) -> list[Worker]:
         alive = sorted(self._liveness.alive(fresh=True))
         self._seen_any |= bool(alive)
-        strangers = [
+        new = [
             DaskWorker(self._client, address, self._liveness)
             for address in alive
             if address not in self._known
         ]
-        with ThreadPoolExecutor(_MOST_AT_ONCE) as pool, interruptible(strangers):  # slow to import
-            for worker, choices in zip(strangers, pool.map(self._meet, strangers), strict=True):
+        with ThreadPoolExecutor(_MOST_AT_ONCE) as pool, interruptible(new):  # slow to import
+            for worker, choices in zip(new, pool.map(self._devices_of, new), strict=True):
                 if choices:
-                    self._admit(worker, choices)
+                    self._assign_device(worker, choices)
         workers = [self._known[address] for address in alive if address in self._known]
         if workers and not self._kind:  # twins deal work and draw random numbers differently
             self._kind = "cuda" if any(w.device.kind == "cuda" for w in workers) else "cpu"
@@ -87,10 +87,10 @@ class DaskTeam:
             worker.sharing = sharing[worker.hardware]
         return list(workers)
 
-    def _meet(self, worker: "DaskWorker") -> Mapping[str, Device]:
+    def _devices_of(self, worker: "DaskWorker") -> Mapping[str, Device]:
         """The devices that a worker could use, by hardware id; none if it has just died."""
         try:
-            version, choices = worker.call(partial(_introduce, self._request))
+            version, choices = worker.call(partial(_describe_host, self._request))
         except WorkerLostError:
             return {}
         except ImportError as error:
@@ -104,7 +104,7 @@ class DaskTeam:
             hint="Install the same version of warploom on every host.",
         )
 
-    def _admit(self, worker: "DaskWorker", choices: Mapping[str, Device]) -> None:
+    def _assign_device(self, worker: "DaskWorker", choices: Mapping[str, Device]) -> None:
         """Workers that see the same GPUs take them in turn."""
         others = [w for w in self._known.values() if not self._liveness.is_lost(w.address)]
         taken = Counter(other.hardware for other in others)
@@ -131,10 +131,10 @@ class DaskWorker:
     def run(self, work: Callable[[Device], Result]) -> Result:
         """Run as a Dask task, which the cluster's dashboard shows."""
         with self._watched():
-            parcel, key = _Parcel.of(work, self.device), f"warploom-{uuid4().hex}"
-            with _submitting, dask.config.set(_LARGE_TASKS_ARE_MEANT):
-                task = self.client.submit(_run, parcel, key=key, workers=[self.address])
-            del parcel
+            pickled, key = _PickledWork.of(work, self.device), f"warploom-{uuid4().hex}"
+            with _submitting, dask.config.set(_NO_LARGE_TASK_WARNING):
+                task = self.client.submit(_run, pickled, key=key, workers=[self.address])
+            del pickled
             try:
                 return cast(Result, self._await(task.result))
             finally:
@@ -154,9 +154,9 @@ class DaskWorker:
         self.liveness.interrupted.set()
 
     def _call(self, work: Callable[..., object], wanted: Wanted | None) -> Any:
-        parcel = _Parcel.of(work, self.device)
+        pickled = _PickledWork.of(work, self.device)
         with self._watched():
-            call = partial(self.client.run, _call, parcel, wanted, workers=[self.address])
+            call = partial(self.client.run, _call, pickled, wanted, workers=[self.address])
             return self._await(call, set(wanted or ()))[self.address]
 
     def _await(self, start: Callable[[], Any], others: Set[str] = frozenset()) -> Any:
@@ -191,21 +191,21 @@ def _lost(address: str) -> WorkerLostError:
 
 
 @dataclass(frozen=True)
-class _Parcel:
-    """Work, pickled so that only the worker opens it."""
+class _PickledWork:
+    """Work as bytes, which the scheduler passes on without unpickling its arrays."""
 
     pickled: bytes
 
     @classmethod
-    def of(cls, work: Callable[..., object], device: Device) -> "_Parcel":
+    def of(cls, work: Callable[..., object], device: Device) -> "_PickledWork":
         return cls(pickle.dumps((work, device), protocol=5))
 
 
 _busy = threading.Lock()  # however many threads a worker has, its memory limit covers one piece
 
 
-def _run(parcel: _Parcel, *fetched: object) -> Any:
-    work, device = pickle.loads(parcel.pickled)
+def _run(pickled: _PickledWork, *fetched: object) -> Any:
+    work, device = pickle.loads(pickled.pickled)
     try:
         with _busy, devices.using(device):
             return work(*fetched, device)
@@ -213,11 +213,11 @@ def _run(parcel: _Parcel, *fetched: object) -> Any:
         raise WarploomError(f"A Dask worker on {socket.gethostname()} failed: {error}.") from error
 
 
-async def _call(parcel: _Parcel, wanted: Wanted | None, dask_worker: DaskProcess) -> Any:
+async def _call(pickled: _PickledWork, wanted: Wanted | None, dask_worker: DaskProcess) -> Any:
     serve(dask_worker)
     fetched = [] if wanted is None else [await fetch(dask_worker, wanted)]
     loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(dask_worker.executor, _run, parcel, *fetched)
+    return await loop.run_in_executor(dask_worker.executor, _run, pickled, *fetched)
 
 
 def _version() -> str:
@@ -227,5 +227,5 @@ def _version() -> str:
         return "from a checkout"
 
 
-def _introduce(request: str | Sequence[int], _: Device) -> tuple[str, dict[str, Device]]:
+def _describe_host(request: str | Sequence[int], _: Device) -> tuple[str, dict[str, Device]]:
     return _version(), {devices.hardware_id(each): each for each in devices.choose_devices(request)}

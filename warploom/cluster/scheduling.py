@@ -12,7 +12,7 @@ Block = TypeVar("Block")
 Result = TypeVar("Result")
 
 IN_HAND = 2  # blocks per worker: one is made ready while the other runs
-_MOST_LOSSES = 3  # a block that outlives this many workers is probably what kills them
+_MOST_LOSSES = 3  # if more workers die on one block, it is probably what kills them
 
 log = logging.getLogger(__name__)
 

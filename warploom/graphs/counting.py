@@ -72,7 +72,7 @@ def _ask(team: Team, question: Callable[[Sequence[Worker]], Answer]) -> Answer:
 
 def _footprint_on(options: CountOptions, workers: Sequence[Worker]) -> Footprint:
     first, ask = workers[0], partial(counting_footprint, options.per_vertex)
-    return ask(first.device) if first.device.kind == "cuda" else first.call(ask)  # by its cores
+    return ask(first.device) if first.device.kind == "cuda" else first.call(ask)  # needs its cores
 
 
 def _budget_on(need: int, options: CountOptions, workers: Sequence[Worker]) -> float:
@@ -91,7 +91,7 @@ def _count_shares(graph: Graph, team: Team, options: CountOptions) -> Tally:
             Graph(graph.offsets, graph.neighbors, graph.ranked), team, options, workers
         )
     if any(tally.config != tallies[0].config for tally in tallies):
-        # Unlike GPUs chose unlike configs, whose shares do not add up.
+        # Different GPUs chose different configs, which divide the work differently.
         return _count_shares(
             graph, team, replace(options, choose=partial(given_config, tallies[0].config))
         )
@@ -205,7 +205,7 @@ def _zeros(graph: Graph, options: CountOptions) -> HostArray | None:
 def _combined(
     tallies: Sequence[Tally], at_vertex: Array | None, seconds: dict[str, float], held: int = 0
 ) -> Tally:
-    """The sum of some pieces, under the config of the one that needed most memory."""
+    """Add up the pieces' tallies. The config reported is that of the largest piece."""
     largest = max(tallies, key=lambda tally: tally.peak_bytes)
     triangles = sum(tally.triangles for tally in tallies)
     peak = held + largest.peak_bytes

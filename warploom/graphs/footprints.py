@@ -9,7 +9,7 @@ from warploom.values.execution import Device
 
 # Asking a device how much is free costs more than a small job does. A GPU that has less than
 # this raises MemoryError, upon which the job is split after all.
-_TAKEN_FOR_GRANTED = {"cpu": 2**28, "cuda": 2**32}
+_ASSUMED_FREE = {"cpu": 2**28, "cuda": 2**32}
 USABLE = 0.85  # of what is free; the rest is for the allocator's rounding and for others
 
 
@@ -40,7 +40,7 @@ def counting_footprint(per_vertex: bool, device: Device) -> Footprint:
 def budget_for(need: int, limit: int | None, device: Device, free: Callable[[], int]) -> float:
     """The bytes that a job may use, if it would like `need`: the limit, or less if less is free."""
     allowed = math.inf if limit is None else limit
-    if min(need, allowed) <= _TAKEN_FOR_GRANTED[device.kind]:
+    if min(need, allowed) <= _ASSUMED_FREE[device.kind]:
         return allowed
     return min(allowed, USABLE * free())
 

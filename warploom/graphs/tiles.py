@@ -17,9 +17,9 @@ from warploom.graphs.footprints import Footprint
 from warploom.values.arrays import HostArray
 from warploom.values.graph import Graph
 
-_SAMPLES_PER_TILE = 1024  # a tile is then all but never a quarter larger than it was thought to be
+_SAMPLES_PER_TILE = 1024  # with this many, a tile's size is rarely underestimated by a quarter
 _LEAST_SAMPLES = 2**13
-_AIM = 0.8  # of the most: a cut copies one side's vertices, and must not tip the halves over
+_AIM = 0.8  # of `most_bytes`, as both halves of a cut keep all vertices of the uncut side
 
 
 class Tile(NamedTuple):

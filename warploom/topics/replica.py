@@ -32,23 +32,23 @@ class ReplicaSpec:
 
 
 class Replica:
-    """Lives on a worker. The first of a team also scores the table and gives it up at the end."""
+    """Lives on a worker. The one of rank 0 also scores the table, and returns it at the end."""
 
     def __init__(self, spec: ReplicaSpec, device: Device) -> None:
         self._spec, self._device = spec, device
         self._held = self._peak = 0
         self._parts: Sequence[lda.Changes] = ()
         self._sum: lda.Changes | None = None
-        parts, self._streamed = shards.plan(spec.share, spec.footprint, spec.budget)
+        parts, streamed = shards.plan(spec.share, spec.footprint, spec.budget)
         with self._metered():
-            self._shards = parts if self._streamed else [lda.bring(part, device) for part in parts]
+            self._shards = parts if streamed else [lda.bring(part, device) for part in parts]
             self.sampler = lda.open_sampler(
                 self._shards,
                 spec.shape,
                 device,
                 spec.config,
                 key=spec.key,
-                streamed=self._streamed,
+                streamed=streamed,
                 member=spec.member,
             )
         pairs = zip(parts, self._shards, strict=True)
@@ -58,14 +58,13 @@ class Replica:
         self._held = self.sampler.nbytes + self._copied
 
     def only_queues(self) -> bool:
-        """Whether the steps of a phase return at once, leaving their work to a GPU."""
-        exchange, resident = self.sampler.exchange, not self._streamed
-        return self._device.kind == "cuda" and resident and (not exchange or exchange.in_place)
+        return self.sampler.only_queues
 
     def advance(self, phase: int, key: int | None) -> None:
         """Sample a phase or, without a key, count the topics that it starts on.
 
-        A lone worker is then done. One of a team has a `part` of its changes for each to `reduce`.
+        A lone worker applies its changes at once. In a team, each worker then sums its `part` of
+        everyone's changes in `reduce`, and all of them `apply` every `sum`.
         """
         self._sum = None
         if key is None:
@@ -81,7 +80,7 @@ class Replica:
         return self._parts[rank]
 
     def reduce(self, parts: Sequence[lda.Changes]) -> None:
-        """Add up the parts that this worker answers for, into the `sum` that all `apply`."""
+        """Add up this worker's part of everyone's changes."""
         assert self.sampler.exchange
         (self._sum,) = self._sendable([self.sampler.exchange.reduce(parts)])
 
@@ -146,14 +145,14 @@ class Replica:
         return counts
 
     def usage(self) -> tuple[int, int]:
-        """Its shards, and the most bytes that it held."""
+        """How many shards it had, and the most bytes that it held."""
         return len(self._shards), self._peak
 
     def _sendable(self, parts: Sequence[lda.Changes]) -> Sequence[lda.Changes]:
         return [changes.to_host() for changes in parts] if self._spec.member.remote else parts
 
     def _note_sent(self, changes: Sequence[lda.Changes]) -> None:
-        """A CPU makes its messages as it goes; a GPU's are among what it holds from the start."""
+        """Count a CPU's messages towards the peak. A GPU's buffers are counted from the start."""
         if self._device.kind == "cpu":
             self._peak = max(self._peak, self._held + sum(each.nbytes for each in changes))
 

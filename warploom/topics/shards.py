@@ -37,7 +37,7 @@ def check_budget(
 
 
 def halved(share: Shard, footprint: SamplerFootprint, budget: float) -> float:
-    """A budget that leaves half the room for tokens, or the least; 0 if it is the least already."""
+    """A budget with half the room for tokens, but no less than works; 0 if it cannot shrink."""
     used = min(budget, footprint.fixed + _resident_cost(share, footprint))
     least = least_bytes(share, footprint)
     return max((footprint.fixed + used) / 2, least) if used > least else 0

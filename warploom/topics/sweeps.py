@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class State:
-    """All that the rest of a run depends on, but the topics, which the workers hold."""
+    """What a run needs to go on, apart from the tokens' topics, which the workers hold."""
 
     done: int  # sweeps
     alpha: HostArray
@@ -48,7 +48,7 @@ class State:
 
 
 def key_for(seed: int, *step: object) -> int:
-    """64 bits that stand for one step of one seed's run."""
+    """The 64-bit key of the random numbers for one step of a run."""
     return int.from_bytes(hashlib.blake2b(repr((seed, *step)).encode(), digest_size=8).digest())
 
 
