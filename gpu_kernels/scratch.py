@@ -5,12 +5,15 @@ import mmap
 import os
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from warploom.errors import InputError, WarploomError
 from warploom.values.arrays import Array, HostArray
+
+_ON_DISK = Path("/var/tmp")  # outlives a reboot, so no system keeps it in memory
 
 
 class TooLittleMemoryError(InputError):
@@ -69,15 +72,27 @@ class _Spill(mmap.mmap):
     """A shared mapping of a file, so dropping its pages loses nothing."""
 
 
+def spill_folder() -> Path:
+    """$TMPDIR, else the usual temporary folder, unless that is in memory and so saves none."""
+    import psutil
+
+    usual = Path(tempfile.gettempdir()).resolve()
+    mounts = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    kind = next((mounts[path] for path in (usual, *usual.parents) if path in mounts), "")
+    in_memory = kind in ("tmpfs", "ramfs") and not os.environ.get("TMPDIR")
+    return _ON_DISK if in_memory and os.access(_ON_DISK, os.W_OK) else usual
+
+
 def _spill(size: int) -> _Spill:
+    folder = spill_folder()
     try:
-        with tempfile.TemporaryFile(prefix="warploom-") as file:
+        with tempfile.TemporaryFile(prefix="warploom-", dir=folder) as file:
             file.truncate(size)
             if hasattr(os, "posix_fallocate"):  # else a full disk would be a SIGBUS later
                 os.posix_fallocate(file.fileno(), 0, size)
             return _Spill(file.fileno(), size)
     except OSError as error:
         raise WarploomError(
-            f"Cannot spill {size / 2**20:,.0f} MiB to {tempfile.gettempdir()}: {error.strerror}.",
+            f"Cannot spill {size / 2**20:,.0f} MiB to {folder}: {error.strerror}.",
             hint="Point TMPDIR at a disk with room, or allow more memory.",
         ) from None
