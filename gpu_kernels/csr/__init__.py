@@ -21,14 +21,6 @@ def build_csr(edges: Edges, device: Device) -> Graph:
     return cpu.build(edges)
 
 
-def mixed_signs() -> InputError:
-    """What either twin raises for ids that no one integer type holds."""
-    return InputError(
-        "One column has negative ids and the other has ids of 2^63 or more.",
-        hint="No integer type holds both: give the ids as text, in a data frame.",
-    )
-
-
 def degrees(graph: Graph) -> Array:
     """Each vertex number's neighbours in both directions, as int32, where the graph is."""
     if not on_gpu(graph.offsets):

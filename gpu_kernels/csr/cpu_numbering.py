@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warploom.errors import InputError
-from warploom.gpu_kernels.csr import mixed_signs
+from warploom.gpu_kernels.csr.refusals import mixed_signs
 from warploom.gpu_kernels.scratch import Scratch, evict
 from warploom.gpu_kernels.threads import slices, spread
 from warploom.jit import read_only, serial

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import cupy
 import numpy as np
 
-from warploom.gpu_kernels.csr import configs, mixed_signs
+from warploom.gpu_kernels.csr import configs
+from warploom.gpu_kernels.csr.refusals import mixed_signs
 from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import (
     accumulate,

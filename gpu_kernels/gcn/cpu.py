@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import LINKS, NODES, POLL, SHAPE, WALKS, WIDTH, U, V, W, X
+from warploom.gpu_kernels.gcn.layers import Convolutions
 from warploom.gpu_kernels.gcn.walks import DRAWS, level, pick, row_of, starts
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus

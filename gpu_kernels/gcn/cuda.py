@@ -6,8 +6,8 @@ import numpy as np
 
 from warploom.gpu_kernels.compile import Program
 from warploom.gpu_kernels.devices import on_device
-from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import CONVOLVE, CORPUS, NODES, SHAPE, SKETCH, WALKS, WIDTH
+from warploom.gpu_kernels.gcn.layers import Convolutions
 from warploom.gpu_kernels.gcn.walks import DRAWS
 from warploom.values.arrays import Array, namespace
 from warploom.values.corpus import Corpus

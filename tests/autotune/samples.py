@@ -9,8 +9,8 @@ from warploom.autotune.network import Head, Weights, overview
 from warploom.autotune.sketching import sketch_graph
 from warploom.autotune.timing_files import Timing
 from warploom.gpu_kernels.devices import using
-from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import LAYERS, WIDTH
+from warploom.gpu_kernels.gcn.layers import Convolutions
 from warploom.values.graph import Graph
 
 SHORT, LONG, NEVER = "vertex-b128", "tricore-b128", "tricore-b1024"

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from warploom.autotune.network import Head, Weights, overview
 from warploom.autotune.sketching import Sketch
 from warploom.autotune.timing_files import Timing
-from warploom.gpu_kernels.gcn import Convolutions
 from warploom.gpu_kernels.gcn.configs import EDGE_WALKS, LAYERS, LINKS, NODES, WALKS, WIDTH
 from warploom.gpu_kernels.gcn.cpu import inputs
+from warploom.gpu_kernels.gcn.layers import Convolutions
 from warploom.progress import advance
 from warploom.values.arrays import HostArray
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from warploom.autotune.sketching import REVISION, SIZES, Sketch
 from warploom.errors import InputError
-from warploom.gpu_kernels.gcn import Convolutions, convolve
+from warploom.gpu_kernels.gcn import convolve
 from warploom.gpu_kernels.gcn.configs import EDGE_WALKS, LAYERS, LINKS, NODES, WALKS, WIDTH
+from warploom.gpu_kernels.gcn.layers import Convolutions
 from warploom.gpu_kernels.gcn.walks import MAGNITUDES
 from warploom.params.tuning import Task
 from warploom.values.arrays import HostArray, to_host
