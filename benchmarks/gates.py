@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from warploom.api.gates import judge
-from warploom.api.pipeline_file import read_pipeline
-from warploom.api.topics import train_topics
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
+from warploom.pipeline.file import read_pipeline
+from warploom.pipeline.gates import judge
+from warploom.pipeline.topics import train_topics
 from warploom.readers.text import read_documents
-from warploom.topics.arrays import build_corpus
+from warploom.text.corpus import build_corpus
 from warploom.topics.comparing import comparable_likelihoods
 from warploom.values.inputs import Documents
 
@@ -86,8 +86,7 @@ def main() -> None:
     parser.add_argument("--nights", type=int, default=30)
     parser.add_argument("--shuffle", action="store_true", help="for a file sorted by subject")
     args = parser.parse_args()
-    with read_documents(TextInput(paths=(args.text,))) as (documents, _):
-        table = pa.Table.from_batches(documents.batches())
+    table = pa.Table.from_batches(read_documents(TextInput(paths=(args.text,)))[0].batches())
     if args.shuffle:
         table = table.take(np.random.default_rng(0).permutation(len(table)))
     sys.exit(any_wrong(table, args.first, args.nights))

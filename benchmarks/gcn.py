@@ -23,7 +23,6 @@ import numpy as np
 from cyclopts import App
 
 from benchmarks.workloads import corpora, graphs
-from warploom.api import tuning
 from warploom.autotune import evaluation
 from warploom.autotune.generators import FAMILIES
 from warploom.autotune.network import gpu_model
@@ -43,6 +42,7 @@ from warploom.gpu_kernels.devices import choose_devices, using
 from warploom.gpu_kernels.triangles.configs import CONFIGS
 from warploom.params.lda import LdaParams
 from warploom.params.tuning import Task, TrainParams
+from warploom.pipeline import tuning
 from warploom.values.arrays import to_host
 from warploom.values.corpus import Corpus
 from warploom.values.execution import KernelConfig

@@ -21,7 +21,7 @@ import polars as pl
 
 from warploom.host import cores
 from warploom.params.inputs import EdgeInput
-from warploom.readers.edges import ingest_edges
+from warploom.readers.edges import read_part, write_part
 from warploom.readers.sources import find_sources
 
 TARGET_LINES_PER_SECOND = 12e6
@@ -48,7 +48,7 @@ def write_edges(path: Path, lines: int) -> list[int]:
 def convert(reader: str, text: Path, out: Path) -> dict[str, float]:
     start = time.perf_counter()
     if reader == "warploom":
-        ingest_edges(find_sources([text], "edges")[0], EdgeInput(), out)
+        write_part(read_part(find_sources([text], "edges")[0], EdgeInput())[0], out)
     else:
         scan = pl.scan_csv(text, separator=" ", has_header=False, new_columns=["src", "dst"])
         scan.sink_parquet(out)

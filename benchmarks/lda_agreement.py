@@ -31,15 +31,14 @@ from warploom.host import cores
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
 from warploom.readers.text import read_documents
-from warploom.topics.arrays import build_corpus
+from warploom.text.corpus import build_corpus
 from warploom.values.corpus import Corpus
 
 DEVICES = ("cpu", "cuda") if probe().gpus else ("cpu",)
 
 
 def tokenised(path: Path) -> Corpus:
-    with read_documents(TextInput(paths=(str(path),))) as (documents, _):
-        return build_corpus(documents, TokenParams())
+    return build_corpus(read_documents(TextInput(paths=(str(path),)))[0], TokenParams())
 
 
 def subset(corpus: Corpus, chosen: np.ndarray) -> Corpus:

@@ -29,8 +29,8 @@ def bare(store: str) -> None:
     for module in ("flows.crashes", "flows.watching", "tasks.artifacts"):
         sys.modules[f"warploom.{module}"] = MagicMock()
 
-    from warploom.api.pipeline_file import read_pipeline
     from warploom.flows.pipeline import pipeline
+    from warploom.pipeline.file import read_pipeline
 
     print(json.dumps(pipeline(read_pipeline(PIPELINE, {"store": store}).unscheduled())))
 

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from warploom.api.topics import train_topics
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
-from warploom.topics.arrays import build_corpus, encode
+from warploom.pipeline.topics import train_topics
+from warploom.text.corpus import build_corpus, encode
 from warploom.topics.inference import Inferrer
 from warploom.topics.lineage import SAME
 from warploom.values.inputs import Documents
@@ -26,7 +26,7 @@ UNSEEN = 1000
 
 
 def documents(table: pa.Table) -> Documents:
-    return Documents(lambda: iter(table.select(["id", "text"]).to_batches()))
+    return Documents(lambda: iter(table.select(["text"]).to_batches()))
 
 
 def train(table: pa.Table, params: LdaParams, previous: TopicModel | None = None) -> TopicModel:

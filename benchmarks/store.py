@@ -23,10 +23,11 @@ import pyarrow as pa
 
 import warploom
 from tests.browser import QUIET
-from warploom.api.cohesion import measure_cohesion
-from warploom.api.triangles import build_graph, count_graph
-from warploom.api.versions import store_tables
+from warploom.analyses.cohesion.measuring import measure_cohesion
 from warploom.params.compute import ComputeParams
+from warploom.pipeline.results import RESULTS
+from warploom.pipeline.triangles import build_graph, count_graph
+from warploom.report.examples import examples_table
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store, fingerprint
 from warploom.values.graph import Edges
@@ -50,22 +51,24 @@ def draft(store: Store, name: str, documents: int, topics: int = TOPICS) -> Mani
     targets = (sources + random.geometric(0.2, len(sources))) % documents
     compute = ComputeParams()
     graph = build_graph(Edges(sources, targets), compute)
+    records = pa.table({"id": np.arange(documents)})
     values = {
         "topics": model,
         "triangles": count_graph(graph, compute, per_vertex=True),
-        "cohesion": measure_cohesion(graph, model, compute),
+        "cohesion": measure_cohesion(graph, model, records, compute),
     }
     text = pa.repeat(" ".join(spellings[:50]), BATCH)
-    batches = [
-        pa.record_batch({"id": np.arange(start, start + BATCH), "text": text})
-        for start in range(0, documents, BATCH)
-    ]
+    batches = [pa.record_batch({"text": text})] * -(-documents // BATCH)
+    held = [(result, values[result.name]) for result in RESULTS if result.name in values]
+    tables = {n: table for r, value in held for n, table in r.tables(value, records).items()}
+    linked = [vertex for result, value in held for vertex in result.mentions(value)]
+    tables["examples"] = examples_table(model, records, Documents(lambda: iter(batches)), linked)
     account = {"kind": "text", "format": "jsonl", "rows": 1, "skipped": {}, "columns": {}}
     return Manifest(
         name,
         results={kind: value.summary() for kind, value in values.items()},
-        values={kind: store.put(value) for kind, value in values.items()},
-        tables=store_tables(store, **values, documents=Documents(lambda: iter(batches))),
+        values={kind: store.put(value) for kind, value in (values | {"records": records}).items()},
+        tables={name: store.put_table(table) for name, table in tables.items()},
         sources=[
             {**account, "source": f"{n}.jsonl", "digest": fingerprint(n)} for n in range(FILES)
         ],

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -22,13 +21,13 @@ from benchmarks.workloads import corpora
 from warploom.gpu_kernels.devices import choose_devices, using
 from warploom.host import cores
 from warploom.params.text import TokenParams
-from warploom.topics.arrays import build_corpus
+from warploom.text.corpus import build_corpus
 from warploom.values.corpus import Corpus
 from warploom.values.inputs import Documents
 
 
 def tokenise(texts: list[str], params: TokenParams) -> Corpus:
-    table = pa.table({"id": np.arange(len(texts)), "text": texts})
+    table = pa.table({"text": texts})
     return build_corpus(Documents(lambda: iter(table.to_batches())), params)
 
 

@@ -16,10 +16,10 @@ import pyarrow as pa
 
 import warploom
 from benchmarks.workloads import graphs
-from warploom.api.cohesion import measure_cohesion
-from warploom.api.triangles import build_graph
+from warploom.analyses.cohesion.measuring import measure_cohesion
 from warploom.gpu_kernels.devices import choose_devices, using
 from warploom.params.compute import ComputeParams
+from warploom.pipeline.triangles import build_graph
 from warploom.values.arrays import to_host
 from warploom.values.graph import Edges
 from warploom.values.topics import TopicModel
@@ -43,7 +43,6 @@ def median_ms(call: Callable[[], Any], runs: int) -> float:
 def drawn_model(documents: int, topics: int) -> TopicModel:
     """As much of a model as cohesion reads."""
     model = SimpleNamespace(
-        records=pa.table({"id": np.arange(documents)}),
         main_topics=np.random.default_rng(0).integers(topics, size=documents, dtype=np.int32),
         documents=documents,
         lineage=SimpleNamespace(ids=range(topics)),
@@ -62,11 +61,13 @@ def measure(name: str, compute: ComputeParams, topics: int, runs: int) -> tuple[
         rows = to_host(src), to_host(dst)
     graph = build_graph(Edges(*rows), compute).to_host()
 
+    ids = pa.table({"id": np.arange(model.documents)})
+
     def count() -> None:
         warploom.count_triangles(rows, device=compute.device, per_vertex=True).table()
 
     def relate() -> None:
-        found = measure_cohesion(graph, model, compute)
+        found = measure_cohesion(graph, model, ids, compute)
         if found.within_topic_share != within / graphs.FACTS[name].triangles:
             raise SystemExit(f"{name}: the share within topics is wrong")
 

@@ -6,18 +6,19 @@ from typing import Any
 
 from prefect import flow
 
-from warploom.api.gates import enforce
-from warploom.api.pipeline_file import read_pipeline
 from warploom.flows.crashes import watch_for_crashes
 from warploom.flows.sturdy import sturdy_flow
 from warploom.flows.watching import print_outcome, watched
 from warploom.params.pipeline import Pipeline
+from warploom.pipeline.file import read_pipeline
+from warploom.pipeline.gates import enforce
+from warploom.pipeline.run import Run
+from warploom.result import Analysis
 from warploom.tasks.arrays import build_corpus, build_graph
 from warploom.tasks.configure import configure_topics, configure_triangles
-from warploom.tasks.evaluate import evaluate, measure_cohesion
+from warploom.tasks.evaluate import analyse, evaluate
 from warploom.tasks.ingest import ingest_edges, ingest_text
 from warploom.tasks.publish import commit, publish, write_report
-from warploom.tasks.run import Run
 from warploom.tasks.topics import train_topics
 from warploom.tasks.triangles import count_triangles
 
@@ -34,17 +35,21 @@ def pipeline(params: Pipeline) -> dict[str, Any]:
         documents = ingest_text(run, params.text) if params.text else None
         edges = ingest_edges(run, params.edges) if params.edges else None
 
-        results = {}
         if edges:
             graph = build_graph(run, edges)
-            results["triangles"] = count_triangles(run, graph, configure_triangles(run, graph))
-        if documents:
-            corpus = build_corpus(run, documents)
-            results["topics"] = train_topics(run, corpus, configure_topics(run, corpus))
-        if documents and edges:
-            results["cohesion"] = measure_cohesion(run, graph, results["topics"])
+            count_triangles(run, graph, configure_triangles(run, graph))
+        corpus = build_corpus(run, documents) if documents else None
 
-        version = commit(run, evaluate(run, results))
+        version = None
+        while not version:  # again only if another run of this name took the new topics' ids
+            if corpus:
+                train_topics(run, corpus, configure_topics(run, corpus))
+            for result in run.results:
+                if isinstance(result, Analysis):
+                    analyse.with_options(task_run_name=f"measure {result.name}")(run, result)
+            evaluate(run)
+            version = commit(run)
+
         summary = publish(run, version)
         report = write_report(run, version)
     promoted = run.current is not None and run.current.ref == version

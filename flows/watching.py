@@ -19,8 +19,8 @@ from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogHandler, PrefectConsoleHandler
 
 from warploom import progress
-from warploom.api.markdown import escaped
 from warploom.errors import WarploomError
+from warploom.report.markdown import escaped
 from warploom.tasks.artifacts import artifact_key
 from warploom.visible import visible
 

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from warploom.access import Access
 from warploom.errors import StoreError
-from warploom.storage.access import Access
 
 UNNEEDED = "Delete it: no version needs it."
 
@@ -48,6 +48,9 @@ class Backend(Protocol):
 
     def forget(self, key: str) -> None:
         """Drop the local copy that `fetch` made, if it made one."""
+
+    def close(self) -> None:
+        """Drop all such copies."""
 
     def write(self, key: str, content: bytes | Path) -> None:
         """Write or replace a file."""

@@ -17,8 +17,8 @@ from uuid import uuid4
 from obstore.exceptions import AlreadyExistsError, BaseError, NotFoundError
 from obstore.store import S3Store
 
+from warploom.access import PRIVATE, Access
 from warploom.errors import InputError, StoreError
-from warploom.storage.access import PRIVATE, Access
 from warploom.storage.backend import Listed, UnreachableError
 from warploom.storage.disk import FULL, STAGING, explain
 from warploom.storage.secrets import without_keys
@@ -93,6 +93,10 @@ class Bucket:
 
     def forget(self, key: str) -> None:
         self._copy(key).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        if copies := vars(self).pop("_copies", None):
+            copies.cleanup()
 
     def write(self, key: str, content: bytes | Path) -> None:
         with self._explained("write to"):

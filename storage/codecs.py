@@ -21,6 +21,7 @@ from warploom.values.refs import Ref
 from warploom.values.triangles import TriangleCount
 
 _HOMES = ("warploom.values", "warploom.params")
+_MOVED = {("Corpus", "records"), ("TopicModel", "records")}  # of format 1; see migrations.py
 _STAMP = b"warploom"
 
 
@@ -80,7 +81,8 @@ def decode(data: Any, files: Files) -> Any:
         case {"$": "dict", "items": items}:
             return dict(decode(items, files))
         case {"$": "object", "class": name, "fields": fields}:
-            return _build(name, decode(fields, files))
+            kept = {key: item for key, item in fields.items() if (name, key) not in _MOVED}
+            return _build(name, decode(kept, files))
         case {"$": "count", "summary": summary, "vertices": table}:
             return TriangleCount.from_summary(decode(summary, files), decode(table, files))
         case {"$": "array", "file": name}:

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+from warploom.access import OPEN, Access
 from warploom.errors import StoreError
-from warploom.storage.access import OPEN, Access
 from warploom.storage.backend import Listed
 from warploom.storage.outputs import is_plain
 
@@ -54,6 +54,9 @@ class Disk:
 
     def forget(self, key: str) -> None:
         """Files are read where they lie, so there is no copy."""
+
+    def close(self) -> None:
+        """Nor are there any to drop."""
 
     def write(self, key: str, content: bytes | Path) -> None:
         if not is_plain(self.root / key):

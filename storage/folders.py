@@ -4,31 +4,30 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from warploom.access import Access
 from warploom.errors import InputError
+from warploom.result import Analysis, Result
 from warploom.storage import codecs
 from warploom.storage.backend import DamageError
 from warploom.storage.catalog import name_from, now
 from warploom.storage.disk import STAGING, Disk
 from warploom.storage.manifest import Manifest
 from warploom.storage.objects import Objects
+from warploom.storage.outputs import is_plain
 from warploom.storage.records import read_record, seal
 from warploom.values.refs import Ref
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from warploom.values.topics import TopicModel
-    from warploom.values.triangles import TriangleCount
 
 INDEX, SUMMARY = "model/index.json", "summary.json"
-TOPIC_TABLES, TRIANGLE_TABLES = ("vocabulary", "topics", "documents"), ("vertices",)
-_TABLES = (*TOPIC_TABLES, *TRIANGLE_TABLES, "examples", "cohesion", "topic_pairs")
 
 
 def is_folder(path: str | os.PathLike[str]) -> bool:
@@ -43,7 +42,7 @@ def read_folder(path: str | os.PathLike[str]) -> tuple[Objects, Manifest]:
             f"{os.fspath(path)!r} holds no warploom results.",
             hint="Give a folder that --out, `warploom export` or `model.save` wrote.",
         )
-    objects = _objects(Path(path))
+    objects = _objects(Disk(Path(path)))
     return objects, Manifest.from_stored(objects.load(Ref.parse(record["manifest"])))
 
 
@@ -56,6 +55,15 @@ def check_out(out: Path, tables: Iterable[str] = ()) -> None:
             hint="Name a folder, which need not exist yet.",
         )
     files = [out / f"{name}.parquet" for name in tables]
+    ours = [*files, out / SUMMARY, out / INDEX] if files else []
+    odd = [file for file in ours if not is_plain(file)]
+    if odd := odd + [
+        folder for folder in (out / "model", out / STAGING) if ours and folder.is_symlink()
+    ]:
+        raise InputError(
+            f"The results would replace {odd[0]}, which is a link or no regular file.",
+            hint="Name another folder, or move it.",
+        )
     theirs = [file for file in files if os.path.lexists(file) and not codecs.is_our_table(file)]
     if files and os.path.lexists(out / SUMMARY) and not any(out.glob(f"model/{'?' * 64}.json")):
         theirs.append(out / SUMMARY)
@@ -67,70 +75,74 @@ def check_out(out: Path, tables: Iterable[str] = ()) -> None:
 
 
 def write_folder(
-    out: str | os.PathLike[str],
-    *,
-    topics: TopicModel | None = None,
-    triangles: TriangleCount | None = None,
+    out: Path,
+    known: Sequence[Result],
+    given: Mapping[str, Any],
+    records: pa.Table | None = None,
+    access: Access | None = None,
 ) -> list[Path]:
-    """Write results, and return the files meant for users.
+    """Write results' values, given by name, and return the files meant for users.
 
-    A result of the other kind that the folder holds already is kept, so that `topics` and
-    `triangles` can share one.
+    A result of another kind that the folder holds already is kept, so that `topics` and
+    `triangles` can share one. An analysis is not, since it was made from what is replaced.
     """
-    out = Path(out)
-    tables = result_tables(topics, triangles)
+    new = [result for result in known if result.name in given]
+    tables = {name: t for r in new for name, t in r.tables(given[r.name], records).items()}
     check_out(out, tables)
-    results, values = {}, {}
+    disk, summaries, values = Disk(out), {}, dict[str, Ref]()
+    disk.restrict(access or Access())
     with suppress(InputError, DamageError):  # nothing is there, or nothing worth keeping
         _, before = read_folder(out)
-        for name in before.values.keys() & {"topics", "triangles"}:
-            results[name], values[name] = before.results[name], before.values[name]
+        for result in known:
+            if result.name in before.values and not (result in new or isinstance(result, Analysis)):
+                disk.restrict(disk.access(INDEX))
+                summaries[result.name] = before.results[result.name]
+                kept = [result.name, *(["records"] if "text" in result.needs else [])]
+                values |= {name: before.values[name] for name in kept if name in before.values}
+    summaries |= {result.name: result.summary(given[result.name]) for result in new}
+    stored = {**given, **({} if records is None else {"records": records})}
+    values |= {name: _objects(disk).put(value) for name, value in stored.items()}
+    held = [name for result in known if result.name in values for name in result.table_names]
+    _remove_other_tables(disk, known, held)
+    manifest = Manifest(out.resolve().name, summaries, values, created=now())
     files = {f"{name}.parquet": table for name, table in tables.items()}
-    for name, value in (("topics", topics), ("triangles", triangles)):
-        if value is not None:
-            results[name], values[name] = value.summary(), _objects(out).put(value)
-    manifest = Manifest(out.resolve().name, results, values, created=now())
-    kinds = {"topics": TOPIC_TABLES, "triangles": TRIANGLE_TABLES}
-    _remove_other_tables(out, [name for kind in values for name in kinds[kind]])
-    return _finish(out, manifest, files, results)
+    return [out / name for name in _finish(disk, manifest, files, summaries)]
 
 
-def export(source: Objects, manifest: Manifest, out: Path) -> list[Path]:
+def export(
+    source: Objects, manifest: Manifest, out: Path, known: Sequence[Result], access: Access
+) -> list[Path]:
     """Copy a stored version to a folder, and return the files meant for users."""
-    check_out(out, manifest.tables)
     plain = {name: ref for name, ref in manifest.values.items() if ref.kind != "json"}
+    check_out(out, manifest.tables)
     named = {**manifest.tables, **plain}
     # Checked first, so that a damaged version writes nothing.
     files = {f"{name_from(name)}.{ref.kind}": source.path(ref) for name, ref in named.items()}
-    derived = (*TOPIC_TABLES, *TRIANGLE_TABLES)  # `load` makes these anew from the values
+    derived = {name for result in known for name in result.table_names}  # `load` makes these anew
     tables = {name: ref for name, ref in manifest.tables.items() if name not in derived}
     needed = source.closure([*manifest.values.values(), *tables.values()])
     paths = {ref: source.path(ref) for ref in needed}
+    disk = Disk(out)
+    disk.restrict(access)
     for ref, path in paths.items():
-        Disk(out).write(_objects(out).key(ref), path)
-    _remove_other_tables(out, manifest.tables)
-    return _finish(out, replace(manifest, tables=tables), files, manifest.summary())
+        disk.write(_objects(disk).key(ref), path)
+    _remove_other_tables(disk, known, manifest.tables)
+    written = _finish(disk, replace(manifest, tables=tables), files, manifest.summary())
+    return [out / name for name in written]
 
 
-def result_tables(
-    topics: TopicModel | None, triangles: TriangleCount | None
-) -> dict[str, pa.Table]:
-    """The tables that users are given, by name."""
-    tables = {} if topics is None else topics.tables()
-    return tables if triangles is None else {**tables, "vertices": triangles.table()}
-
-
-def _remove_other_tables(out: Path, tables: Collection[str]) -> None:
+def _remove_other_tables(disk: Disk, known: Sequence[Result], kept: Collection[str]) -> None:
     """Those of earlier results would pass for a part of the new ones."""
-    files = [f"{name}.parquet" for name in _TABLES if name not in tables]
-    Disk(out).delete(*(f for f in files if (out / f).exists() and codecs.is_our_table(out / f)))
+    names = {"examples", *(name for result in known for name in result.table_names)} - set(kept)
+    paths = (disk.root / f"{name}.parquet" for name in names)
+    disk.delete(*(p.name for p in paths if p.exists() and is_plain(p) and codecs.is_our_table(p)))
 
 
 def _finish(
-    out: Path, manifest: Manifest, files: Mapping[str, pa.Table | Path], summary: Mapping[str, Any]
-) -> list[Path]:
+    disk: Disk, manifest: Manifest, files: Mapping[str, pa.Table | Path], summary: Mapping[str, Any]
+) -> list[str]:
     """Each file appears whole, and the index last, so a failure leaves the old model usable."""
-    disk, objects = Disk(out), _objects(out)
+    objects = _objects(disk)
     for name, content in files.items():
         with disk.scratch() as scratch:
             if not isinstance(content, Path):
@@ -146,9 +158,9 @@ def _finish(
             if Ref.parse(file.key.removeprefix("model/")) not in needed:
                 disk.delete(file.key)
     with suppress(OSError):
-        (out / STAGING).rmdir()
-    return [out / name for name in (*files, SUMMARY)]
+        (disk.root / STAGING).rmdir()
+    return [*files, SUMMARY]
 
 
-def _objects(folder: Path) -> Objects:
-    return Objects(Disk(folder), prefix="model/")
+def _objects(disk: Disk) -> Objects:
+    return Objects(disk, prefix="model/")

@@ -17,9 +17,9 @@ class Manifest:
     """One version. A run fills in what it has; `Store.commit` gives the last three fields."""
 
     name: str
-    # The JSON of each result, under "topics", "triangles" and "cohesion".
+    # The JSON of each result, by its name.
     results: dict[str, Any] = field(default_factory=dict)
-    # The stored results themselves, under the same names. They live as long as the version.
+    # The results themselves, and the documents' "records". They live as long as the version.
     values: dict[str, Ref] = field(default_factory=dict)
     # Parquet files for users, such as "documents" and "vertices".
     tables: dict[str, Ref] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from typing import Any
 
 from warploom.storage import codecs
 from warploom.storage.backend import Backend, DamageError, damaged
+from warploom.storage.disk import Disk
 from warploom.values.refs import Ref
 
 
@@ -23,6 +24,7 @@ class Objects:
     backend: Backend
     prefix: str = "objects/"
     pin: Callable[[list[str]], None] | None = None  # told of each key before it is written
+    checked: set[Ref] | None = None  # given a set, a local file that it lists is not hashed again
 
     def key(self, ref: Ref) -> str:
         return self.prefix + ref.name
@@ -55,9 +57,10 @@ class Objects:
     def path(self, ref: Ref) -> Path:
         """A local file with the right bytes, to be read only."""
         path = self.backend.fetch(self.key(ref))
-        if path is None or _digest(path) != ref.digest:
+        if path is None or (ref not in (self.checked or ()) and _digest(path) != ref.digest):
             self.backend.forget(self.key(ref))
             raise self._fault(ref, missing=path is None)
+        self._trust(ref)
         return path
 
     def closure(self, refs: Iterable[Ref], *, partial: bool = False) -> set[Ref]:
@@ -75,7 +78,13 @@ class Objects:
         if self.pin:
             self.pin([self.key(ref)])
         self.backend.write(self.key(ref), content)
+        if isinstance(self.backend, Disk):  # a bucket's file would be downloaded, and checked
+            self._trust(ref)
         return ref
+
+    def _trust(self, ref: Ref) -> None:
+        if self.checked is not None:
+            self.checked.add(ref)
 
     def _fault(self, ref: Ref, *, missing: bool) -> DamageError:
         fault = "is missing" if missing else "is damaged: its bytes do not match its name"

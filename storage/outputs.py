@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from warploom.storage.access import Access
+from warploom.access import Access
 
 
 @contextmanager

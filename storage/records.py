@@ -7,7 +7,7 @@ from typing import Any
 from warploom.errors import StoreError
 from warploom.storage.backend import Backend, damaged
 
-FORMAT = 1
+FORMAT = 2
 
 
 def seal(fields: dict[str, Any]) -> bytes:

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from hashlib import sha256
@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from warploom import doubts
+from warploom.access import Access
 from warploom.errors import InputError
 from warploom.storage import catalog, codecs
-from warploom.storage.access import Access
 from warploom.storage.backend import Backend, DamageError, damaged
 from warploom.storage.catalog import CURRENT, Catalog
 from warploom.storage.checkpoints import StoredCheckpoints
@@ -39,12 +39,23 @@ class Made(NamedTuple):
 
 
 def fingerprint(*inputs: Any) -> str:
-    """A digest of Refs, option models and JSON data, in which the order of keys plays no part."""
+    """A digest of Refs, option models and JSON data, in which the order of keys plays no part.
+
+    Options at their defaults are left out, so that a new option changes no digest.
+    """
 
     def plain(value: Any) -> Any:
-        return value.name if isinstance(value, Ref) else value.model_dump(mode="json")
+        return (
+            value.name
+            if isinstance(value, Ref)
+            else value.model_dump(mode="json", exclude_defaults=True)
+        )
 
     return sha256(json.dumps(inputs, sort_keys=True, default=plain).encode()).hexdigest()
+
+
+def _step_key(step: str, inputs: Iterable[Any]) -> str:
+    return f"steps/{fingerprint(step, *inputs)}.json"
 
 
 class Store:
@@ -79,6 +90,7 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.backend.close()
         self._pins.release()
 
     def __repr__(self) -> str:
@@ -119,7 +131,7 @@ class Store:
         `inputs` is all that the result depends on: Refs, digests, parameters, the algorithm's
         revision and, if it runs a kernel, the kind of device.
         """
-        key = f"steps/{fingerprint(step, *inputs)}.json"
+        key = _step_key(step, inputs)
         try:
             if stored := self._stored_result(key):
                 return stored
@@ -130,6 +142,20 @@ class Store:
         ref = made if isinstance(made, Ref) else self.put(made)
         self.backend.write(key, seal({"step": step, "result": ref.name, "warnings": warnings}))
         return Made(ref, reused=False, warnings=tuple(warnings))
+
+    def result_of(self, step: str, inputs: Iterable[Any]) -> Ref | None:
+        """What such a step gave, if that is known. Nothing is checked."""
+        with suppress(DamageError):
+            if record := read_record(self.backend, _step_key(step, inputs)):
+                return Ref.parse(record["result"])
+        return None
+
+    def check(self, ref: Ref) -> None:
+        """Keep a value from `gc`, and raise a DamageError unless all its files are intact."""
+        needed = self.objects.closure([ref])
+        self._pin([self.objects.key(file) for file in needed])
+        for file in needed:
+            self.objects.path(file)
 
     def checkpoints(self, key: str) -> StoredCheckpoints:
         """Where the work that `key` identifies, such as a step's fingerprint, saves its state."""
@@ -154,7 +180,7 @@ class Store:
             created=catalog.now(),
             release=version("warploom"),
         )
-        ref = self.put(manifest.stored())
+        ref = self.objects.put(manifest.stored())
         record = {
             "created": manifest.created,
             "passed": manifest.passed,
@@ -228,7 +254,7 @@ class Store:
             )
 
     def _manifest(self, versions: Catalog, number: int) -> Manifest:
-        stored = self.load(versions.entry(number).manifest)
+        stored = self.objects.load(versions.entry(number).manifest)
         manifest = replace(Manifest.from_stored(stored), name=versions.name, version=number)
         if topics := manifest.results.get("topics"):
             labels = versions.labels(number)
@@ -240,11 +266,7 @@ class Store:
         record = read_record(self.backend, key)
         if record is None:
             return None
-        ref = Ref.parse(record["result"])
-        needed = self.objects.closure([ref])
-        self._pin([self.objects.key(file) for file in needed])
-        for file in needed:
-            self.objects.path(file)
+        self.check(ref := Ref.parse(record["result"]))
         return Made(ref, reused=True, warnings=tuple(record.get("warnings", ())))
 
     def _pin(self, keys: list[str]) -> None:

@@ -1,29 +1,33 @@
-"""Turns ingested rows into the arrays that the kernels take."""
+"""Merges the sources' parts into the arrays that the kernels take."""
 
-from warploom.api import triangles
-from warploom.tasks.ingest import stored_documents, stored_edges
-from warploom.tasks.run import Run
+from warploom.pipeline import parts, triangles
+from warploom.pipeline.run import Run
 from warploom.tasks.step import step
-from warploom.topics import arrays
+from warploom.text import corpus, scanning
 from warploom.values.refs import Ref
 
 
 @step
-def build_corpus(run: Run, documents: Ref) -> Ref:
-    """Tokenise the documents and choose the vocabulary."""
+def build_corpus(run: Run, ingested: Ref) -> Ref:
+    """Tokenise the sources that are new, and choose the vocabulary."""
     words = run.params.words
-    return run.reuse_or_make(
+    made = run.reuse_or_make(
         "corpus",
-        [documents, words, arrays.REVISION],
-        lambda: arrays.build_corpus(stored_documents(run, documents), words),
+        [parts.files_of(run, ingested, "content"), words, scanning.REVISION, corpus.REVISION],
+        lambda: corpus.corpus_from(parts.stored_tokens(run, ingested), words),
     )
+    parts.keep_tokens(run, ingested)
+    return made
 
 
 @step
-def build_graph(run: Run, edges: Ref) -> Ref:
+def build_graph(run: Run, ingested: Ref) -> Ref:
     """Drop loops and repeats, and orient the rest into a CSR."""
-    return run.reuse_or_make(
+    graph = run.reuse_or_make(
         "graph",
-        [edges, triangles.REVISION, run.device.kind],
-        lambda: triangles.build_graph(stored_edges(run, edges), run.params.compute),
+        [ingested, triangles.REVISION, run.device.kind],
+        lambda: triangles.build_graph(parts.stored_edges(run, ingested), run.params.compute),
     )
+    for rows in parts.files_of(run, ingested, "rows"):
+        run.store.forget(rows)
+    return graph

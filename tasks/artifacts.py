@@ -13,8 +13,11 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterKey
 from prefect.client.schemas.sorting import ArtifactSort
 
-from warploom.api import charts, markdown
-from warploom.report import formatting
+from warploom import formatting
+from warploom.pipeline import charts
+from warploom.pipeline.results import RESULTS
+from warploom.pipeline.versions import Stored
+from warploom.report import markdown
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store
 
@@ -35,14 +38,14 @@ def create_artifacts(store: Store, manifest: Manifest) -> None:
     def about(what: str) -> dict[str, str]:
         return {"key": artifact_key(manifest.name, what), "description": _title(manifest)}
 
-    for what, svg in charts.draw(store, manifest).items():
+    for what, svg in charts.draw(Stored(store, manifest)).items():
         image = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
         create_image_artifact(image, **about(what))
     if summary["topics"]:
         create_markdown_artifact(markdown.topics_table(summary), **about("topics"))
     metrics = [{"metric": metric, "value": value} for metric, value in manifest.metrics.items()]
     create_table_artifact(metrics, **about("metrics"))
-    create_markdown_artifact(markdown.page(summary), **about("summary"))
+    create_markdown_artifact(markdown.page(summary, RESULTS), **about("summary"))
 
 
 def has_artifacts(manifest: Manifest) -> bool:

@@ -2,9 +2,9 @@
 
 from importlib.metadata import version
 
-from warploom.api.tuning import promoted_weights
 from warploom.autotune.selection import choose_lda_config, choose_triangle_config
-from warploom.tasks.run import Run
+from warploom.pipeline.run import Run
+from warploom.pipeline.tuning import promoted_weights
 from warploom.tasks.step import step
 from warploom.values.execution import KernelConfig
 from warploom.values.refs import Ref

@@ -11,31 +11,46 @@ from prefect.client.orchestration import get_client
 from prefect.events import emit_event
 from prefect.runtime import flow_run
 
-from warploom.api import markdown, report
 from warploom.errors import WarploomError
+from warploom.pipeline import reporting
+from warploom.pipeline.results import RESULTS
+from warploom.pipeline.run import Run
+from warploom.report import markdown
+from warploom.storage.catalog import OvertakenError
 from warploom.storage.manifest import Manifest
 from warploom.tasks.artifacts import create_artifacts, has_artifacts
-from warploom.tasks.run import Run
 from warploom.tasks.step import step
 
 log = logging.getLogger(__name__)
 
 
 @step
-def commit(run: Run, verdicts: list[dict[str, Any]]) -> str:
-    """Commit the run's draft, unless the newest version is the same. Gives the REF of either."""
+def commit(run: Run) -> str | None:
+    """Commit the run's draft, unless the newest version is the same. Gives the REF of either.
+
+    None means that another run came first, and this one must go on from that version.
+    """
     newest = run.store.newest(run.name)  # on a retry it may be ours, if only the reply was lost
     if newest and newest.fingerprint == run.draft.fingerprint:
         return newest.ref
     run.committed = True
-    return run.store.commit(replace(run.draft, gates=verdicts)).ref
+    try:
+        return run.store.commit(run.draft, run.first_new_topic).ref
+    except OvertakenError as error:
+        log.info("%s Going on from its version.", error.message)
+        run.start_over()
+        return None
 
 
 @step
 def publish(run: Run, version: str) -> dict[str, Any]:
     """Name the flow run after its version, make the artifacts and events, and give the JSON."""
     manifest = run.store.resolve(version)
-    summary = replace(manifest, reused=run.draft.reused, sources=run.draft.sources).summary()
+    draft = run.draft
+    if not manifest.passed and run.current and run.current.ref == version:
+        manifest = replace(manifest, gates=draft.gates)  # promoting it accepted its changes
+    ours = replace(manifest, reused=draft.reused, sources=draft.sources, warnings=draft.warnings)
+    summary = ours.summary()
     if not run.committed:
         log.info("Nothing has changed since %s, so there is no new version.", version)
     try:
@@ -47,7 +62,9 @@ def publish(run: Run, version: str) -> dict[str, Any]:
             _emit("warploom.version.committed", manifest)
             create_artifacts(run.store, manifest)
         else:
-            create_markdown_artifact(markdown.page(summary))  # no key, so not in the history
+            create_markdown_artifact(
+                markdown.page(summary, RESULTS)
+            )  # no key, so not in the history
     except httpx.HTTPError:  # the version is safe, so this cannot fail the run
         log.warning("%s is in the store, but the Prefect server could not be told.", version)
     if not manifest.passed:
@@ -60,7 +77,9 @@ def write_report(run: Run, version: str) -> str | None:
     """Draw the version as one HTML file. It is committed by now, so this cannot fail the run."""
     out = run.params.report
     try:
-        return str(report.write_report(run.store, version, Path(out) if out else None))
+        return str(
+            reporting.write_report(run.store, version, Path(out) if out else None, run.access)
+        )
     except WarploomError as error:
         log.warning("%s `warploom report %s` draws it again.", error.message, version)
         return None

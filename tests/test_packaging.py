@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PREDICT = """
 import numpy as np
-from warploom.api.triangles import build_graph
+from warploom.pipeline.triangles import build_graph
 from warploom.autotune.selection import weights_for
 from warploom.autotune.sketching import sketch_graph
 from warploom.gpu_kernels.triangles.configs import CONFIGS

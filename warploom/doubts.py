@@ -9,13 +9,13 @@ from warploom.visible import visible
 
 log = logging.getLogger(__name__)
 
-_collected: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
+_collected: ContextVar[tuple[list[str], ...]] = ContextVar("doubts", default=())
 
 
 def doubt(sentence: str) -> None:
     """Warn that an input may not be what the user thinks. Call it on the step's own thread."""
     log.warning("%s", visible(sentence))
-    if (collected := _collected.get()) is not None:
+    for collected in _collected.get():
         collected.append(sentence)
 
 
@@ -23,7 +23,7 @@ def doubt(sentence: str) -> None:
 def collecting() -> Iterator[list[str]]:
     """Gives the list to which the doubts inside the block are added."""
     collected: list[str] = []
-    token = _collected.set(collected)
+    token = _collected.set((*_collected.get(), collected))
     try:
         yield collected
     finally:

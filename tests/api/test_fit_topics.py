@@ -14,8 +14,8 @@ from scipy import sparse
 
 import warploom
 from tests.topics.texts import about, corpus_of, subject_of
-from warploom.api import inferring
 from warploom.gpu_kernels.devices import using
+from warploom.pipeline import inferring
 from warploom.readers.objects.documents import corpus_from_counts
 
 TEXTS = about("farm", "sky", "music")

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tests.autotune.samples import LONG, SHORT, planted_timings, random_weights
-from warploom.api import tuning
 from warploom.autotune import network
 from warploom.params.tuning import TrainParams
+from warploom.pipeline import tuning
 from warploom.storage.store import Store
 from warploom.values.execution import Device
 

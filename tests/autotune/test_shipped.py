@@ -3,11 +3,11 @@
 import pytest
 
 from benchmarks.gcn import TIMINGS, WORKLOADS, group_of
-from warploom.api.tuning import evaluate, of_task
 from warploom.autotune.selection import weights_for
 from warploom.autotune.timing_files import read_timings
 from warploom.gpu_kernels.lda import configs as lda
 from warploom.gpu_kernels.triangles import configs as triangles
+from warploom.pipeline.tuning import evaluate, of_task
 
 H100 = "NVIDIA H100 80GB HBM3"
 

@@ -15,9 +15,10 @@ import pytest
 
 import warploom
 from tests import s3
+from tests.pipeline.steps import run_steps
 from tests.s3 import moto  # noqa: F401
-from warploom.api import gates
 from warploom.cli import execute
+from warploom.pipeline import gates
 from warploom.readers import edges
 from warploom.storage.backend import UnreachableError
 from warploom.storage.checkpoints import StoredCheckpoints
@@ -147,7 +148,23 @@ def test_six_runs_racing_on_one_name(server, folder, cli, fork):
         assert set(pool.map(lambda seed: fork(run_with_seed, seed), range(6))) == {0}
     versions = [cli("show", f"articles@{n}", "--json").json for n in range(1, 7)]
     assert {version["parameters"]["topics"]["seed"] for version in versions} == set(range(6))
+    new = [t["id"] for v in versions for t in v["topics"]["topics"] if t["status"] in (None, "new")]
+    assert len(new) == len(set(new))
     assert cli("verify").status == 0
+
+
+def test_a_run_that_is_overtaken_goes_on_from_the_other_s_version(run, monkeypatch):
+    judge, rivals = gates.judge, [{"topics": 2, "iterations": 5}]
+
+    def after_a_rival(*arguments):
+        if rivals:
+            run_steps("warploom-store", "n", text={"paths": "articles.jsonl"}, topics=rivals.pop())
+        return judge(*arguments)
+
+    monkeypatch.setattr(gates, "judge", after_a_rival)
+    result = run("--text", "articles.jsonl", "--name", "n", "--topics", 4, "--iterations", 5).json
+    assert (result["version"], result["parent"]) == (2, 1)
+    assert min(t["id"] for t in result["topics"]["topics"] if t["status"] == "new") == 2
 
 
 def test_gc_just_before_the_commit_takes_nothing_that_the_run_needs(run, folder, cli, monkeypatch):
@@ -196,7 +213,7 @@ def test_a_retry_does_not_lose_what_was_piped_in(run, folder, monkeypatch, no_wa
 
 
 def write_while_read(monkeypatch, file, times):
-    ingest, attempts = edges.ingest_edges, []
+    ingest, attempts = edges.read_part, []
 
     def racing(*arguments, **options):
         attempts.append(len(attempts))
@@ -205,7 +222,7 @@ def write_while_read(monkeypatch, file, times):
                 print(f"sun,new-{len(attempts)}", file=links)
         return ingest(*arguments, **options)
 
-    monkeypatch.setattr(edges, "ingest_edges", racing)
+    monkeypatch.setattr(edges, "read_part", racing)
     return attempts
 
 

@@ -63,9 +63,10 @@ def test_a_failed_gate_keeps_the_version_but_not_as_current(run, folder, cli, ap
     cut_to(folder / "links.csv", 99)
     assert run("gated.toml").status == 3  # a failed version is no baseline
     cli("promote", "gated@3", "current")
-    assert "It was promoted" in run("gated.toml").err
+    accepted = run("gated.toml")
+    assert (accepted.status, accepted.json["version"], accepted.json["passed"]) == (0, 3, True)
     cut_to(folder / "links.csv", 98)
-    assert run("gated.toml").status == 0  # until it is accepted
+    assert run("gated.toml").status == 0
 
 
 def test_mending_a_gate_makes_a_passing_version_without_new_work(run, folder):

@@ -6,9 +6,9 @@ import pytest
 
 from tests.autotune.samples import planted_timings
 from tests.test_interface import compare, listed
-from warploom.api import measuring
 from warploom.autotune.timing_files import append_timing
 from warploom.flows import serving
+from warploom.pipeline import measuring
 from warploom.storage.store import Store
 
 # Objects whose keys depend on the data or the settings, or are not promised.

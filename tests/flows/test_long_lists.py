@@ -6,10 +6,10 @@ import pytest
 from prefect.settings import temporary_settings
 
 from tests.flows.helpers import LONG_LIST, named
-from warploom.api.pipeline_file import read_pipeline
 from warploom.errors import InputError
 from warploom.flows.long_lists import restored, shortened
 from warploom.flows.serving import deployment
+from warploom.pipeline.file import read_pipeline
 
 
 def test_a_run_with_a_long_stop_list(run, folder, api):

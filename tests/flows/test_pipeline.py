@@ -10,7 +10,7 @@ import pytest
 import warploom
 from tests.flows.helpers import eventually, named
 from warploom.autotune.selection import weights_for
-from warploom.params.gates import check_metric
+from warploom.pipeline.gates import check_metric
 from warploom.progress import advance
 from warploom.readers import text
 from warploom.storage.store import Store
@@ -113,7 +113,7 @@ def test_the_progress_artifact_follows_the_work(run, api, monkeypatch):
         eventually(lambda: shown() == ("Judging", 25))
         return []
 
-    monkeypatch.setattr("warploom.api.gates.judge", slow_judge)
+    monkeypatch.setattr("warploom.pipeline.gates.judge", slow_judge)
     assert run("--edges", "links.csv", "--name", "live").status == 0
     assert shown() == ("Finished", 100)
 

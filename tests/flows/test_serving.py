@@ -30,8 +30,8 @@ from tests.flows.helpers import (
     serving,
     started,
 )
-from warploom.api.pipeline_file import read_pipeline
 from warploom.flows.watching import watched
+from warploom.pipeline.file import read_pipeline
 
 DEPLOYMENTS = Path(__file__).parents[2] / "deployments"
 HOSTILE = "<img src=x onerror=alert(1)> **bold** [a](b) | =1+1"

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.autotune.samples import SHORT, generated, planted_timings
-from warploom.api.tuning import promoted_weights
 from warploom.autotune.selection import choose_triangle_config
 from warploom.autotune.timing_files import append_timing
+from warploom.pipeline.tuning import promoted_weights
 from warploom.storage.store import Store
 from warploom.values.execution import Device
 

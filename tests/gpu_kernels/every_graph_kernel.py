@@ -12,7 +12,7 @@ from unittest.mock import patch
 import cupy
 import numpy as np
 
-from tests.api.test_cohesion import measure
+from tests.analyses.test_cohesion import measure
 from tests.gpu_kernels.test_cuda_csr import assert_built, rows_of_every_length
 from tests.gpu_kernels.test_cuda_triangles import GRAPHS, assert_exact, case
 from tests.graphs.samples import skewed

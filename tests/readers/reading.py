@@ -55,10 +55,17 @@ def plain_graph(edges, reports=()):
 
 
 def plain_text(documents, reports=()):
+    """Each document's record with its content, which a counted corpus has under `tokens`."""
     batches = list(documents.batches())
-    assert len({batch.schema for batch in batches}) == 1
-    words = None if documents.vocabulary is None else documents.vocabulary.to_pylist()
-    return ReadText([row for batch in batches for row in batch.to_pylist()], words, list(reports))
+    (name,) = {batch.column_names[0] for batch in batches}
+    content = [each for batch in batches for each in batch.column(0).to_pylist()]
+    words = None
+    if name == "words":
+        lists = (batch.column(0).values.dictionary.to_pylist() for batch in batches)
+        name, words = "tokens", list(dict.fromkeys(word for each in lists for word in each))
+    records = zip(documents.records().to_pylist(), content, strict=True)
+    rows = [{"id": record["id"], name: each, **record} for record, each in records]
+    return ReadText(rows, words, list(reports))
 
 
 def graph_of(*paths, **options):
@@ -66,5 +73,4 @@ def graph_of(*paths, **options):
 
 
 def text_of(*paths, **options):
-    with read_documents(TextInput(paths=paths, **options)) as (documents, reports):
-        return plain_text(documents, reports)
+    return plain_text(*read_documents(TextInput(paths=paths, **options)))

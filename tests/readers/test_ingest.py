@@ -10,15 +10,24 @@ import pytest
 from tests.readers.reading import graph_of, plain_graph, plain_text, text_of
 from warploom.params.inputs import EdgeInput, TextInput
 from warploom.readers import text
-from warploom.readers.edges import ingest_edges, load_edges, read_edges
+from warploom.readers.edges import join_parts, load_part, read_edges, read_part, write_part
 from warploom.readers.sources import find_sources
 
 
 def ingested(paths, kind, options):
-    ingest = ingest_edges if kind == "edges" else text.ingest_text
-    outs = [path.with_suffix(".out") for path in paths]
-    sources = find_sources(paths, kind)
-    return outs, [ingest(source, options, out) for source, out in zip(sources, outs, strict=True)]
+    """Each source's part, as it comes back from disk, and its report."""
+    parts, reports = [], []
+    for path, source in zip(paths, find_sources(paths, kind), strict=True):
+        (out := path.with_suffix(".out")).mkdir()
+        if kind == "edges":
+            rows, report = read_part(source, options)
+            write_part(rows, out / "rows")
+            part = load_part(out / "rows")
+        else:
+            part, report = text.ingest_text(source, options, out)
+        parts.append(part)
+        reports.append(report)
+    return parts, reports
 
 
 @pytest.mark.parametrize(
@@ -34,7 +43,7 @@ def ingested(paths, kind, options):
 def test_edges_of_several_files_share_their_vertices(contents, vertices, write, as_if_large):
     paths = [write(f"{at}.txt", content) for at, content in enumerate(contents)]
     outs, reports = ingested(paths, "edges", EdgeInput())
-    assert plain_graph(load_edges(outs), reports) == graph_of(*paths)
+    assert plain_graph(join_parts(outs), reports) == graph_of(*paths)
     assert graph_of(*paths).vertices == vertices
 
 
@@ -70,10 +79,17 @@ def test_repeated_ids_keep_their_rows_with_a_warning(write, caplog):
     assert "such as '2'" in caplog.text
 
 
-def test_documents_beyond_the_memory_allowance_wait_on_disk(write, monkeypatch):
-    monkeypatch.setattr(text, "_HELD_BYTES", 50)
-    paths = [write(f"{n}.txt", f"text {n}\n") for n in range(5)]
-    assert text_of(*paths).column("text") == [f"text {n}" for n in range(5)]
+def test_the_stored_content_does_not_depend_on_the_kept_columns(write, monkeypatch, as_if_large):
+    monkeypatch.setattr(text, "_GROUP_BYTES", 700)
+    rows = "".join(f"{n},some words {n},{'x' * (n % 90)}\n" for n in range(400))
+    files = []
+    for name, kept in (("a", ()), ("b", "note")):
+        options = TextInput(text_columns="text", keep_columns=kept)
+        (part,), _ = ingested([write(f"{name}.csv", f"id,text,note\n{rows}")], "text", options)
+        files.append([path.read_bytes() for path in part])
+    (content, records), (same_content, other_records) = files
+    assert (content == same_content, records == other_records) == (True, False)
+    assert pq.read_metadata(part.content).num_row_groups > 5
 
 
 def test_small_edge_files_need_no_heavy_import(write, tmp_path):

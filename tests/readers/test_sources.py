@@ -18,7 +18,7 @@ from tests.readers.reading import graph_of, text_of
 from tests.s3 import moto, use  # noqa: F401
 from warploom.errors import InputError
 from warploom.params.inputs import EdgeInput, TextInput
-from warploom.readers.edges import ingest_edges
+from warploom.readers.edges import read_part
 from warploom.readers.sources import SourceError, find_sources
 from warploom.storage.bucket import Bucket
 
@@ -184,12 +184,11 @@ def test_a_key_follows_content_options_and_vocabulary_but_not_the_folder(write):
 
 
 @pytest.mark.parametrize("added", [b"1 2\n", b"1"])
-def test_a_file_that_changes_meanwhile_is_not_taken(added, write, tmp_path):
+def test_a_file_that_changes_meanwhile_is_not_taken(added, write):
     (source,) = find_sources([write("edges.txt", TEXT)], "edges")
     write("edges.txt", TEXT + added)
     with pytest.raises(SourceError, match="changed"):
-        ingest_edges(source, EdgeInput(), tmp_path / "out.parquet")
-    assert not (tmp_path / "out.parquet").exists()
+        read_part(source, EdgeInput())
 
 
 def test_standard_input_and_pipes(monkeypatch):

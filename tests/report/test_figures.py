@@ -6,7 +6,8 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import warploom
-from warploom.report import changes, formatting, vertices
+from warploom import formatting
+from warploom.report import changes, vertices
 from warploom.report.examples import examples_table
 from warploom.report.layout import lay_out
 from warploom.report.topic_list import describe_topics
@@ -85,8 +86,8 @@ def test_a_topic_is_named_by_telling_words_that_are_not_forms_of_one():
 
 def test_examples_are_long_pure_documents_with_their_titles(model):
     texts = ["Plain text.\n\nNo title.", *(f"Title {n}\n\nBody  of\n{n}" for n in range(1, 40))]
-    documents = Documents(lambda: iter(pa.table({"id": range(40), "text": texts}).to_batches(7)))
-    rows = examples_table(model, documents, linked=[0, "absent"]).to_pylist()
+    documents = Documents(lambda: iter(pa.table({"text": texts}).to_batches(7)))
+    rows = examples_table(model, None, documents, linked=[0, "absent"]).to_pylist()
     assert sorted(row["id"] for row in rows if row["topic"] is not None) == list(range(30, 40))
     assert {(r["title"], r["excerpt"]) for r in rows if r["id"] in (0, 39)} == {
         ("Title 39", "Body of 39"),
@@ -113,5 +114,5 @@ def test_an_input_that_only_moved_is_no_change():
         sources = [{"source": name, "digest": digest} for name, digest in digests.items()]
         return Manifest("news", sources=sources).summary()
 
-    found = changes.compare(version(a="1", b="2", c="3"), version(a="9", moved="2", d="4"))
+    found = changes.compare(version(a="1", b="2", c="3"), version(a="9", moved="2", d="4"), ())
     assert found["sources"] == {"added": ["d"], "changed": ["a"], "removed": ["c"]}

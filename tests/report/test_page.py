@@ -9,7 +9,8 @@ import pytest
 import warploom
 from tests.browser import page  # noqa: F401
 from tests.storage.pipeline import commit, planted, source, topic_about
-from warploom.api.report import write_report
+from warploom.pipeline.reporting import write_report
+from warploom.pipeline.results import RESULTS
 from warploom.report.examples import examples_table
 from warploom.report.page import Contents, render
 from warploom.storage.manifest import Manifest
@@ -194,7 +195,7 @@ def test_a_thousand_topics_with_long_wide_text_stay_under_ten_megabytes(page, tm
     ]
     summary = Manifest("big", {"topics": model.summary()}, created="2026-01-01").summary()
     path = tmp_path / "big.html"
-    assert path.write_bytes(render(Contents(summary, model, examples))) < 10_000_000
+    assert path.write_bytes(render(Contents(summary, RESULTS, model, examples))) < 10_000_000
     visit(page, path)
     assert "1,024 largest of 1,100" in page.inner_text("#topics")
     assert page.locator(".topic:visible").count() == 20

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.storage.pipeline import commit, planted
-from warploom.api import charts
+from warploom.pipeline import charts
 from warploom.report import curves, svg
 from warploom.storage.store import Store
 

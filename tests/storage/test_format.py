@@ -43,7 +43,8 @@ def test_every_value_in_it_loads(store):
 
 def test_its_arrays_still_mean_what_its_tables_say():
     record = json.loads((KEPT / "store/names/articles/versions/00000002.json").read_bytes())
-    for name, table in warploom.load("articles@2").topics.tables().items():
+    for name in ("vocabulary", "topics", "documents"):
+        table = warploom.load("articles@2").topics.table(name)
         then = pl.read_parquet(KEPT / "store/objects" / record["tables"][name])
         assert pl.from_arrow(table)[then.columns].equals(then)
 

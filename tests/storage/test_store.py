@@ -1,5 +1,6 @@
 """Steps, commits, aliases, labels and checkpoints, on disk and on S3."""
 
+import errno
 import json
 import os
 import pickle
@@ -195,3 +196,20 @@ def test_the_location_comes_from_the_environment_or_the_folder(tmp_path, monkeyp
     monkeypatch.setenv("WARPLOOM_STORE", "elsewhere")
     run(None, 1)
     assert seeds(Store.open(tmp_path / "elsewhere")) == {1: 1}
+
+
+@pytest.mark.parametrize("supported", [True, False])
+def test_on_macos_the_drive_s_cache_is_flushed_too(disk, monkeypatch, supported):
+    calls = []
+
+    def full_sync(_descriptor, command):
+        if not supported:
+            raise OSError(errno.ENOTSUP, "as on some network mounts")
+        calls.append(command)
+
+    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", "full", raising=False)
+    monkeypatch.setattr("fcntl.fcntl", full_sync)
+    monkeypatch.setattr("os.fsync", lambda _: calls.append("plain"))
+    disk.backend.write("file", b"content")
+    assert set(calls) == {"full" if supported else "plain"}

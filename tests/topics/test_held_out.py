@@ -9,10 +9,10 @@ import pytest
 import warploom
 from tests.topics.test_training import Crashing, Interrupted
 from tests.topics.texts import SUBJECTS, about, corpus_of
-from warploom.api.topics import train_topics
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.pipeline.topics import train_topics
 from warploom.topics import sweeps, training
 from warploom.topics.comparing import comparable_likelihoods
 from warploom.topics.held_out import HeldOut

@@ -9,12 +9,12 @@ import pytest
 
 from tests.topics.test_lineage import by_subject
 from tests.topics.texts import about, corpus_of
-from warploom.api.topics import train_topics
 from warploom.doubts import collecting
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.pipeline.topics import train_topics
 from warploom.topics.lineage import anchor_of
 
 ARTICLES = Path(__file__).parents[2] / "examples" / "articles.jsonl"

@@ -8,11 +8,11 @@ import pytest
 
 from tests.topics.corpora import fit
 from tests.topics.texts import about, corpus_of, subject_of
-from warploom.api.topics import train_topics
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.pipeline.topics import train_topics
 from warploom.topics.warm_start import warm_start
 from warploom.values.topics import Lineage
 

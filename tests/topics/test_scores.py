@@ -10,6 +10,7 @@ from warploom.gpu_kernels.devices import using
 from warploom.gpu_kernels.lda import count_documents
 from warploom.gpu_kernels.lda.bins import bin_of, bin_starts
 from warploom.gpu_kernels.lda.shapes import Shard
+from warploom.pipeline.results import TOPICS
 from warploom.topics import inference, quality
 from warploom.topics.inference import Inferrer
 from warploom.values.counts import SparseCounts
@@ -86,7 +87,7 @@ def test_every_count_falls_in_its_bin():
 
 
 def test_tables_tell_the_assignments(model):
-    tables = model.tables()
+    tables = TOPICS.tables(model, None)
     assigned = np.split(model.assignments, CORPUS.offsets[1:-1])
     for row, topics in zip(tables["documents"].to_pylist(), assigned, strict=True):
         counts = np.bincount(topics, minlength=11)

@@ -18,6 +18,7 @@ from warploom.topics.held_out import HeldOut
 from warploom.topics.replica import Replica
 from warploom.values.corpus import Corpus
 from warploom.values.counts import SparseCounts
+from warploom.values.topic_tables import documents_table
 from warploom.values.topics import WarmStart
 
 samplers = pytest.mark.parametrize("sampler", ["pooled", "full"])
@@ -101,7 +102,7 @@ def test_degenerate_corpora(device, sampler, documents, vocabulary):
     scorable = any(len(document) > 1 for document in documents)
     assert (model.metrics["held_out_likelihood"] is not None) == scorable
     assert [topic < 0 for topic in model.main_topics] == [not d for d in documents]
-    assert model.tables()["documents"].num_rows == len(documents)
+    assert documents_table(model, None).num_rows == len(documents)
 
 
 @samplers

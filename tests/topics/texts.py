@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from warploom.params.text import TokenParams
-from warploom.topics.arrays import build_corpus
+from warploom.text.corpus import build_corpus
 from warploom.values.inputs import Documents
 
 SUBJECTS = {
@@ -37,7 +37,7 @@ def documents(content, rows=None):
     """Texts or token lists as a stream, in batches of so many rows."""
     name = "tokens" if any(isinstance(each, list) for each in content) else "text"
     kind = pa.list_(pa.string()) if name == "tokens" else pa.string()
-    table = pa.table({"id": np.arange(len(content)), name: pa.array(content, kind)})
+    table = pa.table({name: pa.array(content, kind)})
     return Documents(lambda: iter(table.to_batches(rows)))
 
 

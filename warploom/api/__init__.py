@@ -1,1 +1,1 @@
-"""The Python calls: they join readers, algorithms and the store."""
+"""What users call: `fit_topics`, `count_triangles`, `load`, `LDA` and the NetworkX backend."""

@@ -11,13 +11,13 @@ from scipy import sparse
 
 from warploom.api.keywords import naming
 from warploom.api.model import usable
-from warploom.api.topics import train_topics
 from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.pipeline.topics import train_topics
 from warploom.readers.objects.documents import corpus_from_counts, on_host
 from warploom.topics.inference import Inferrer
 from warploom.values.arrays import HostArray

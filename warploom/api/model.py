@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from warploom.access import Access
 from warploom.api.keywords import takes
 from warploom.errors import InputError
+from warploom.formatting import counted, percent
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
-from warploom.report.formatting import counted, percent
+from warploom.pipeline.results import RESULTS, TOPICS
 from warploom.values.topics import TopicModel
 
 if TYPE_CHECKING:
@@ -23,8 +25,12 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 50
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Topics(TopicModel):
     """A trained model. `summary()` gives the JSON of `warploom topics`."""
+
+    records: pa.Table | None = None  # the documents' ids and kept columns
+    access: Access = field(default_factory=Access)  # who may read what it was trained on
 
     @takes(TextInput)
     def infer(
@@ -37,24 +43,26 @@ class Topics(TopicModel):
         """
         import pyarrow as pa
 
-        from warploom.api.inferring import infer_tables
+        from warploom.pipeline.inferring import infer_tables, opened
 
         compute, reading = ComputeParams.checked({"device": device}), TextInput.checked(options)
-        return pa.concat_tables(infer_tables(self, documents, reading, compute))
+        with opened(documents, reading) as read:
+            return pa.concat_tables(infer_tables(self, read, compute))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables and the model, for `warploom.load`, `infer` and `report`."""
         from warploom.storage.folders import write_folder
 
-        write_folder(Path(folder), topics=self)
+        write_folder(Path(folder), RESULTS, {TOPICS.name: self}, self.records, self.access)
 
     def table(self, name: str = "documents") -> pa.Table:
         """The `documents`, `topics` or `vocabulary` table."""
-        from warploom.values.topic_tables import TABLES
+        from warploom.values.topic_tables import table_of
 
-        if name not in TABLES:
-            raise InputError(f"There is no table {name!r}.", f"There are: {', '.join(TABLES)}.")
-        return TABLES[name](self)
+        if name not in TOPICS.table_names:
+            names = ", ".join(TOPICS.table_names)
+            raise InputError(f"There is no table {name!r}.", f"There are: {names}.")
+        return table_of(name, self, self.records)
 
     def to_polars(self, name: str = "documents") -> pl.DataFrame:
         """`table(name)` as a Polars frame."""
@@ -87,9 +95,12 @@ class Topics(TopicModel):
         )
 
 
-def usable(model: TopicModel) -> Topics:
+def usable(
+    model: TopicModel, records: pa.Table | None = None, access: Access | None = None
+) -> Topics:
     """The same model with the methods that users call. No array is copied."""
-    return Topics(**{field.name: getattr(model, field.name) for field in fields(TopicModel)})
+    data = {each.name: getattr(model, each.name) for each in fields(TopicModel)}
+    return Topics(**data, records=records, access=access or Access())
 
 
 def _html_row(tag: str, cells: Sequence[object]) -> str:

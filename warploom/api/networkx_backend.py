@@ -47,8 +47,8 @@ class BackendGraph:
 
 
 def _count(graph: Any) -> _Figures:
-    from warploom.api.triangles import count_edges
     from warploom.params.compute import ComputeParams
+    from warploom.pipeline.triangles import count_edges
     from warploom.readers.objects.edges import as_edges
 
     result = count_edges(lambda: as_edges(graph, {}), ComputeParams(), per_vertex=True)

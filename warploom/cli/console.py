@@ -20,6 +20,8 @@ from warploom.visible import visible
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
+    from warploom.result import Grid
+
 _QUIET_SECONDS = 1.0  # shorter work shows no bar
 
 
@@ -46,6 +48,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         padded = (cell + " " * (n - cell_len(cell)) for cell, n in zip(cells, widths, strict=True))
         wrapped = textwrap.wrap(last, room) if room >= 20 else [last]
         say(("".join(padded) + ("\n" + " " * sum(widths)).join(wrapped)).rstrip())
+
+
+def print_lines(lines: Iterable[str | Grid]) -> None:
+    """Print how a result describes itself."""
+    for line in lines:
+        if isinstance(line, str):
+            say(line)
+        else:
+            print_table(*line)
 
 
 def fail(error: WarploomError) -> int:

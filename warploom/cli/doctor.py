@@ -51,7 +51,7 @@ def _gpus() -> Iterator[Finding]:
 
 
 def _count_a_triangle(gpu: int) -> int:
-    from warploom.api.triangles import count_edges
+    from warploom.pipeline.triangles import count_edges
     from warploom.readers.objects.edges import as_edges
 
     triangle = as_edges([(0, 1), (1, 2), (2, 0)], {})

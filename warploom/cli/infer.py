@@ -8,9 +8,9 @@ from cyclopts import Parameter
 from warploom.cli.arguments import Json, Paths, StoreFlag, text_files
 from warploom.cli.console import print_json, say
 from warploom.cli.options import Options, with_options
+from warploom.formatting import counted, percent
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
-from warploom.report.formatting import counted, percent
 
 
 @with_options(TextInput)
@@ -25,12 +25,12 @@ def infer(
     options: Options,
 ) -> None:
     """Apply a topic model to new documents, with the tokeniser that it was trained with."""
-    from warploom.api.inferring import write_inferred
-    from warploom.api.versions import locate, stored_model
+    from warploom.pipeline.inferring import write_inferred
+    from warploom.pipeline.versions import locate
 
     files = text_files(text, options)
     compute = ComputeParams.checked({"device": device})
-    summary = write_inferred(stored_model(*locate(ref, store)), files, compute, out)
+    summary = write_inferred(locate(ref, store), files, compute, out)
     if json:
         return print_json(summary)
     say(f"Wrote the topics of {counted(summary['documents'], 'document')} to {out}")

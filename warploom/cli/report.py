@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from warploom.api.report import write_report
 from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, say
+from warploom.pipeline.reporting import write_report
 
 
 def report(

@@ -1,5 +1,6 @@
 """`warploom run` and `warploom demo`: the whole pipeline, once."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,17 +8,20 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from warploom.api import markdown
-from warploom.api.gates import GatesFailedError
-from warploom.api.pipeline_file import check_inputs, read_pipeline
+from warploom.access import Access
 from warploom.cli import console
 from warploom.cli.arguments import Json
 from warploom.cli.options import Options, with_options
-from warploom.cli.results import print_version
 from warploom.errors import InputError, WarploomError
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.pipeline import TABLES, Pipeline
+from warploom.pipeline.file import check_inputs, read_pipeline
+from warploom.pipeline.gates import GatesFailedError
+from warploom.pipeline.results import RESULTS
+from warploom.report import markdown, terminal
+from warploom.storage import outputs
+from warploom.storage.store import Store
 
 SummaryFile = Annotated[
     Path | None,
@@ -57,7 +61,7 @@ def run(
 )
 def demo(*, options: Options, json: Json = False) -> None:
     """Run the pipeline on this Python's standard library: its docstrings and its imports."""
-    from warploom.api.demo import write_inputs
+    from warploom.pipeline.demo import write_inputs
 
     with TemporaryDirectory(prefix="warploom-demo-") as folder:
         text, edges = write_inputs(Path(folder))
@@ -74,7 +78,7 @@ def _flags(options: Options) -> dict[str, Any]:
 
 
 def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: bool) -> None:
-    _append(summary, "")  # refuse a bad path before the work
+    _check_summary(summary)
     title = "The run"
     try:
         params = read_pipeline(file, flags).unscheduled()
@@ -86,20 +90,23 @@ def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: b
         from warploom.flows.running import connected
 
         with connected():
-            _show(pipeline(params), summary, json)
+            _show(pipeline(params), params, summary, json)
     except GatesFailedError as failure:
-        _show(failure.summary, summary, json)
+        _show(failure.summary, params, summary, json)
         raise
     except WarploomError as error:
         _append(summary, markdown.failure(title, error) + "\n")
         raise
 
 
-def _show(result: dict[str, Any], summary: Path | None, json: bool) -> None:
-    _append(summary, markdown.page(result) + "\n")
+def _show(result: dict[str, Any], params: Pipeline, summary: Path | None, json: bool) -> None:
+    if summary:
+        store = Store.open(params.store)
+        access = store.backend.access(store.catalog(result["name"]).key(result["version"]))
+        _append(summary, markdown.page(result, RESULTS) + "\n", access)
     if json:
         return console.print_json(result)
-    print_version(result)
+    console.print_lines(terminal.lines(result, RESULTS))
     if result["report"]:
         report = Path(result["report"])
         with suppress(ValueError):  # it lies elsewhere
@@ -107,11 +114,19 @@ def _show(result: dict[str, Any], summary: Path | None, json: bool) -> None:
         console.say(f"\nReport: {report}")
 
 
-def _append(file: Path | None, text: str) -> None:
+def _check_summary(file: Path | None) -> None:
+    """Refuse a bad path before the work. A new file is made later, when its mode is known."""
+    if file and not file.is_fifo():  # whose reader would take the end of this for the end of all
+        is_new = not os.path.lexists(file)
+        _append(file, "")
+        if is_new:
+            file.unlink()
+
+
+def _append(file: Path | None, text: str, access: Access | None = None) -> None:
     try:
         if file:
-            with file.open("a", encoding="utf-8") as summary:
-                summary.write(text)
+            outputs.append(file, text, access or Access())
     except OSError as error:
         raise InputError(
             f"Cannot write the summary to {file}: {error.strerror}.", "Give --summary another file."

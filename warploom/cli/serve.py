@@ -8,13 +8,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from warploom.api.pipeline_file import check_inputs, read_pipeline
 from warploom.cli import console
 from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.options import Options, with_options
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
 from warploom.params.pipeline import ScheduledPipeline
+from warploom.pipeline.file import check_inputs, read_pipeline
+from warploom.pipeline.naming import check_name
+from warploom.readers.sources import Source, find_sources
 from warploom.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -42,10 +44,23 @@ def serve(
             check_inputs(pipeline)
         except InputError as error:  # the files may be there by the time of the first run
             log.warning("%s: %s Its runs will fail while that is so.", pipeline.name, error.message)
+        else:
+            _check_name(pipeline)
 
     from warploom.flows import serving  # Prefect is slow to import, so mistakes come first
 
     serving.serve(pipelines, host, port, partial(_announce, pipelines, json))
+
+
+def _check_name(pipeline: ScheduledPipeline) -> None:
+    """Its runs will take the name as given, so a clash with other data must be found now."""
+
+    def sources() -> list[Source]:
+        inputs = pipeline.inputs.items()
+        return [source for kind, files in inputs for source in find_sources(files.paths, kind)]
+
+    if not pipeline.name_was_given:
+        check_name(pipeline, Store.open(pipeline.store).current(pipeline.name), sources)
 
 
 def _with_its_store(pipeline: ScheduledPipeline) -> ScheduledPipeline:

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from warploom.api.versions import locate, topics_of
+from warploom import formatting
 from warploom.cli.arguments import Json, StoreFlag
-from warploom.cli.console import print_json, print_table, say
-from warploom.cli.results import print_version
+from warploom.cli.console import print_json, print_lines, print_table, say
 from warploom.errors import InputError
-from warploom.report import changes, formatting
+from warploom.pipeline.results import RESULTS
+from warploom.pipeline.versions import locate, topics_of
+from warploom.report import changes, terminal
+from warploom.result import figures_of
 from warploom.storage import catalog, folders
 from warploom.storage.backend import DamageError
 from warploom.storage.manifest import Manifest
@@ -19,8 +21,6 @@ from warploom.storage.store import Store
 
 RefArgument = Annotated[str, Parameter(help="NAME@3, NAME@ALIAS, or NAME for its current version.")]
 
-_LISTED = ("topics.documents", "topics.metrics.held_out_likelihood", "topics.metrics.coherence")
-_LISTED_OF_GRAPHS = ("triangles.edges", "triangles.triangles")
 _LABEL_CHARACTERS = 200
 
 
@@ -52,7 +52,11 @@ def versions(name: str | None = None, /, *, store: StoreFlag = None, json: Json 
         ]
     if json:
         return print_json(rows)
-    metrics = [m for m in _LISTED + _LISTED_OF_GRAPHS if any(m in row["metrics"] for row in rows)]
+    metrics = {
+        metric: figure.title
+        for metric, figure in figures_of(RESULTS).items()
+        if figure.listed and any(metric in row["metrics"] for row in rows)
+    }
     lines = [
         [
             f"{row['name']}@{row['version']}",
@@ -62,15 +66,17 @@ def versions(name: str | None = None, /, *, store: StoreFlag = None, json: Json 
         ]
         for row in rows
     ]
-    print_table(
-        ["Version", "Created", *map(formatting.METRIC_NAMES.__getitem__, metrics), ""], lines
-    )
+    print_table(["Version", "Created", *metrics.values(), ""], lines)
 
 
 def show(ref: RefArgument, /, *, store: StoreFlag = None, json: Json = False) -> None:
     """Summarise a version."""
-    summary = locate(ref, store)[1].summary()
-    (print_json if json else print_version)(summary)
+    summary = locate(ref, store).manifest.summary()
+    if json:
+        return print_json(summary)
+    print_lines(terminal.lines(summary, RESULTS))
+    if summary["warnings"]:
+        print_lines(["", *(f"warning: {warning}" for warning in summary["warnings"])])
 
 
 def diff(
@@ -79,7 +85,7 @@ def diff(
     """Say what changed between two versions."""
     opened = Store.open(store)
     old, new = _stored(opened, before).summary(), _stored(opened, after).summary()
-    found = changes.compare(old, new)
+    found = changes.compare(old, new, RESULTS)
     if json:
         return print_json(found)
     say(f"From {found['before']} to {found['after']}\n")
@@ -87,7 +93,9 @@ def diff(
         say(line)
     say()
     if found["metrics"]:
-        print_table(["", found["before"], found["after"], "Change"], changes.metric_rows(found))
+        print_table(
+            ["", found["before"], found["after"], "Change"], changes.metric_rows(found, RESULTS)
+        )
     else:
         say("The figures are the same.")
     if verdict := changes.topic_verdict(found, new):
@@ -132,6 +140,7 @@ def promote(
         manifest = _stored(opened, ref)
         history, version = opened.catalog(manifest.name), manifest.version
         previous = history.aliases().get(alias)
+    opened.backend.restrict(opened.backend.access(history.key(version or previous or 0)))
     history.promote(version, alias)
     if json:
         result = {"name": history.name, "alias": alias, "version": version, "previous": previous}
@@ -170,7 +179,7 @@ def export(ref: RefArgument, /, *, out: Path, store: StoreFlag = None, json: Jso
     """
     opened = Store.open(store)
     manifest = _stored(opened, ref)
-    files = folders.export(opened.objects, manifest, out)
+    files = folders.export(opened.objects, manifest, out, RESULTS, opened.access(manifest))
     if json:
         paths = [str(file) for file in files]
         return print_json({"name": manifest.name, "version": manifest.version, "files": paths})
@@ -207,6 +216,7 @@ def label(
         raise InputError(
             f"The label has {len(text):,} characters.", f"The most is {_LABEL_CHARACTERS}."
         )
+    opened.backend.restrict(opened.access(manifest))
     opened.catalog(manifest.name).label(manifest.version, topic, text)
     if json:
         result = {"name": manifest.name, "version": manifest.version, "topic": topic}

@@ -6,13 +6,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from warploom.cli.arguments import Json, Paths, text_files
-from warploom.cli.console import print_json, say
+from warploom.cli.console import print_json, print_lines, say
 from warploom.cli.options import Options, with_options
-from warploom.cli.results import print_topics
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.pipeline.results import RESULTS, TOPICS
 
 
 @with_options(LdaParams, TokenParams, TextInput, ComputeParams)
@@ -32,17 +32,17 @@ def topics(
     files, where = text_files(text, options), options.params(ComputeParams)
     params, tokens = options.params(LdaParams), options.params(TokenParams)
     if out:
-        from warploom.storage.folders import TOPIC_TABLES, check_out
+        from warploom.storage.folders import check_out, write_folder
 
-        check_out(out, TOPIC_TABLES)
+        check_out(out, TOPICS.table_names)
 
-    from warploom.api.topics import find_topics
+    from warploom.pipeline.topics import fit
 
-    result = find_topics(None, files, params, tokens, where, config)
+    result, records, access = fit(None, files, params, tokens, where, config)
     if out:
-        result.save(out)
+        write_folder(out, RESULTS, {TOPICS.name: result}, records, access)
     if json:
         return print_json(result.summary())
-    print_topics(result.summary())
+    print_lines(TOPICS.describe(result.summary()))
     if out:
         say(f"\nWrote the tables and the model to {out}")

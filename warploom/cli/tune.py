@@ -43,7 +43,7 @@ def measure(
     json: Json = False,
 ) -> None:
     """Time every config on this GPU, on each graph file. A rerun goes on where it stopped."""
-    from warploom.api import measuring
+    from warploom.pipeline import measuring
 
     summary = measuring.measure(_to_measure(graphs, text, options), timings).summary()
     if json:
@@ -64,9 +64,9 @@ def train(
     json: Json = False,
 ) -> None:
     """Train weights on files of timings, and judge them on held-out families. Needs no GPU."""
-    from warploom.api import tuning
     from warploom.autotune.selection import VARIABLE, weights_for
     from warploom.autotune.timing_files import read_timings, writing
+    from warploom.pipeline import tuning
 
     if out.suffix != ".safetensors":
         raise InputError(f"{out} is no name for weights.", "End it in .safetensors.")
@@ -100,9 +100,9 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Compare the GCN's choices with the best configs, and with simpler ways of choosing."""
-    from warploom.api import measuring, tuning
     from warploom.autotune.network import Weights
     from warploom.autotune.timing_files import read_timings
+    from warploom.pipeline import measuring, tuning
 
     params, given = _to_measure(graphs, text, options), Weights.load(weights) if weights else None
     if timings and not params.anything:
@@ -127,9 +127,9 @@ def predict(
     json: Json = False,
 ) -> None:
     """Say which config the GCN would count a graph's triangles with. Needs no GPU."""
-    from warploom.api import tuning
     from warploom.autotune.network import Weights
     from warploom.gpu_kernels.devices import choose_devices
+    from warploom.pipeline import tuning
     from warploom.readers.edges import read_edges
 
     where = choose_devices(ComputeParams.checked({"device": device}).device)[0]
@@ -160,7 +160,7 @@ def run(
         timings=str(timings), measure=measuring, train=options.params(TrainParams), store=store
     )
 
-    from warploom.api.pipeline_file import refuse_secrets
+    from warploom.pipeline.file import refuse_secrets
 
     refuse_secrets({"store": store, **measuring.model_dump()})
 

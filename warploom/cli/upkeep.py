@@ -5,7 +5,7 @@ from dataclasses import asdict
 from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, say
 from warploom.errors import InputError, StoreError
-from warploom.report.formatting import counted, listed, size
+from warploom.formatting import counted, listed, size
 from warploom.storage import collect
 from warploom.storage import verify as checks
 from warploom.storage.backend import UNNEEDED, cure

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from warploom.errors import InputError
 
+_FROM_KEY = "--"
 _OURS = "Value error, "  # how pydantic starts the message of a validator's ValueError
 
 
@@ -18,7 +19,7 @@ _OURS = "Value error, "  # how pydantic starts the message of a validator's Valu
 class Flag:
     """Annotates a field whose flag is not just its key with dashes."""
 
-    name: str | None = None  # "" for a field that has no flag
+    name: str = _FROM_KEY  # "" for a field that has no flag
     help: str = ""
     is_file: bool = False  # the flag names a file that holds the field's list
 
@@ -43,6 +44,11 @@ class Params(BaseModel):
         return value
 
     @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        """`checked`, for those of a call's keywords that are this group's."""
+        return cls.checked({k: value for k, value in keywords.items() if k in cls.model_fields})
+
+    @classmethod
     def checked(cls, options: Mapping[str, Any], where: str = "") -> Self:
         """Build from a user's options, or raise an InputError that names the key at fault."""
         try:
@@ -55,7 +61,7 @@ def flag_of(model: type[Params], key: str) -> Flag:
     """An option's flag. A table, such as a pipeline's [topics], has none."""
     field = model.model_fields[key]
     flag = next((each for each in field.metadata if isinstance(each, Flag)), Flag())
-    if flag.name is None:
+    if flag.name == _FROM_KEY:
         return replace(flag, name="" if table_of(field) else f"--{key.replace('_', '-')}")
     return flag
 

@@ -2,19 +2,17 @@
 
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from typing import Self
+from typing import Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from warploom.params.base import Params, table_of
 from warploom.params.compute import ComputeParams
-from warploom.params.gates import Gate, by_metric, check_metric
-from warploom.params.inputs import EdgeInput, TextInput
+from warploom.params.gates import Gate, by_metric
+from warploom.params.inputs import EdgeInput, FileInput, TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
-
-_NEEDS = {"topics": ("text",), "triangles": ("edges",), "cohesion": ("text", "edges")}
 
 
 class Pipeline(Params):
@@ -56,6 +54,8 @@ class Pipeline(Params):
         None, title="Report", description="The HTML file to write. Left out, it goes in the store."
     )
 
+    _name_was_given: bool = PrivateAttr(True)
+
     @field_validator("gates", mode="before")
     @classmethod
     def _flatten(cls, gates: object) -> object:
@@ -77,16 +77,22 @@ class Pipeline(Params):
                 raise ValueError(f"{table}.paths is missing; list the files to read")
         return self
 
-    @model_validator(mode="after")
-    def _gates_have_numbers(self) -> Self:
-        for metric in self.gates:
-            check_metric(metric)
-            for table in _NEEDS.get(metric.partition(".")[0], ()):
-                if getattr(self, table) is None:
-                    raise ValueError(f"gates: {metric!r} needs {table}, which this run lacks")
-            if metric.startswith("topics.candidates.") and self.topics.topics != "auto":
-                raise ValueError(f'gates: {metric!r} needs topics = "auto"')
-        return self
+    @property
+    def inputs(self) -> dict[Literal["text", "edges"], FileInput]:
+        """The tables that name files."""
+        given: dict[Literal["text", "edges"], FileInput | None]
+        given = {"text": self.text, "edges": self.edges}
+        return {kind: files for kind, files in given.items() if files}
+
+    @property
+    def name_was_given(self) -> bool:
+        """False if the name is only a file's stem, which other data may have too."""
+        return self._name_was_given
+
+    def with_name(self, name: str, *, given: bool) -> Self:
+        named = self.model_copy(update={"name": name})
+        named._name_was_given = given
+        return named
 
 
 # A pipeline file's tables of options, by their names.
@@ -130,4 +136,5 @@ class ScheduledPipeline(Pipeline):
 
     def unscheduled(self) -> Pipeline:
         """What one run is given."""
-        return Pipeline(**{name: getattr(self, name) for name in Pipeline.model_fields})
+        options = Pipeline(**{name: getattr(self, name) for name in Pipeline.model_fields})
+        return options.with_name(self.name, given=self.name_was_given)

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import SchemaError, SchemaValidator, core_schema
@@ -20,6 +20,11 @@ Language = Literal[
     "en", "ar", "cs", "da", "de", "el", "es", "fi", "fr", "hi", "hu", "it", "ja",
     "nl", "no", "pl", "pt", "ro", "ru", "sv", "th", "tr", "uk", "vi", "zh",
 ]  # fmt: skip
+
+_KEEPING = {
+    *("languages", "stop_words", "keep_numbers", "min_length", "max_length"),
+    *("min_documents", "max_share", "max_words"),
+}
 
 
 class TokenParams(Params):
@@ -136,3 +141,7 @@ class TokenParams(Params):
         if self.min_length > self.max_length:
             raise ValueError(f"min_length is above max_length, which is {self.max_length}")
         return self
+
+    def cutting(self) -> dict[str, Any]:
+        """The options that decide how text is cut into tokens, as opposed to which are kept."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=_KEEPING)

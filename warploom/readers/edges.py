@@ -1,12 +1,11 @@
-"""Edge files to `Edges`: at once, or by way of a Parquet file for each source.
+"""Edge files to `Edges`: each source's rows are read into memory, and then joined.
 
-That file has the columns `src` and `dst`, both int64 or both text. A row without `dst` is a
-vertex that its format declared.
+A run also keeps each source's rows as a Parquet file, whose columns `src` and `dst` are both int64
+or both text. A row without `dst` is a vertex that its format declared.
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,55 +13,72 @@ import pyarrow.parquet as pq
 
 from warploom.errors import InputError
 from warploom.params.inputs import EdgeInput
-from warploom.readers.files import File
 from warploom.readers.graphs.ends import Ends
 from warploom.readers.graphs.formats import table_edges
 from warploom.readers.graphs.joining import compacted, joined, narrowed
-from warploom.readers.ingesting import bad_lines_beside, writing
+from warploom.readers.ingesting import writing
 from warploom.readers.ledger import Ledger
 from warploom.readers.rows import edges_of
 from warploom.readers.sources import Source, find_sources
-from warploom.readers.streams.reading import ahead
-from warploom.readers.tables.columnar import ArrowTable, ParquetTable
-from warploom.values.arrow import from_numpy
+from warploom.readers.tables.columnar import ArrowTable
 from warploom.values.graph import Edges
 from warploom.values.inputs import IngestReport
 
+EdgePart = list[Ends]  # one source's rows
 
-def read_edges(options: EdgeInput) -> tuple[Edges, list[IngestReport]]:
-    """Read the files straight into memory."""
-    batches: list[Ends] = []
-    reports = []
+
+def read_edges(
+    options: EdgeInput, sources: Sequence[Source] = ()
+) -> tuple[Edges, list[IngestReport]]:
+    """Read and join the files. `sources` spares finding them again."""
+    sources = sources or find_sources(options.paths, "edges")
     said: set[str] = set()
-    sources = find_sources(options.paths, "edges")
-    for source in sources:
-        ledger = Ledger(source.name, options, said=said)
-        batches += map(narrowed, edges_of(source, options, ledger, at_once=True))
-        reports.append(ledger.report())
-    return _some_edges(batches, ", ".join(source.name for source in sources[:3])), reports
+    parts, reports = zip(*(read_part(each, options, said=said) for each in sources), strict=True)
+    return join_parts(parts, ", ".join(source.name for source in sources[:3])), list(reports)
 
 
-def ingest_edges(
-    source: Source, options: EdgeInput, out: Path, said: set[str] | None = None
-) -> IngestReport:
-    """Stream one source into the Parquet file `out`. Notes in `said` are not made again."""
-    ledger = Ledger(source.name, options, bad_lines_beside(out), said)
-    batches = edges_of(source, options, ledger, at_once=False)
-    with writing(out):
-        text = _write(batches, out, pa.int64())
-        if text is not None:  # an id was no integer, so those before it become text too
-            numbers = out.rename(out.with_suffix(".numbers"))
-            try:
-                _write(chain(_stored(numbers), [text], batches), out, pa.large_string())
-            finally:
-                numbers.unlink()
-    return ledger.report()
+def read_part(
+    source: Source, options: EdgeInput, bad_lines: Path | None = None, said: set[str] | None = None
+) -> tuple[EdgePart, IngestReport]:
+    """Skipped rows go to `bad_lines`, and notes in `said` are not made again."""
+    ledger = Ledger(source.name, options, bad_lines, said)
+    part = [narrowed(ends) for ends in edges_of(source, options, ledger, at_once=True)]
+    return part, ledger.report()
 
 
-def load_edges(parquet_paths: Sequence[Path]) -> Edges:
-    """The edges in files that `ingest_edges` wrote."""
-    batches = [narrowed(ends) for path in parquet_paths for ends in _stored(path, at_once=True)]
-    return _some_edges(batches, "The input")
+def join_parts(parts: Iterable[EdgePart], name: str = "The input") -> Edges:
+    if batches := [ends for part in parts for ends in part]:
+        return joined(batches)
+    raise InputError(
+        f"{name} is empty of edges: it has a header, comments or bad rows at most.",
+        hint="Export it again.",
+    )
+
+
+def write_part(part: EdgePart, out: Path) -> None:
+    numbers = all(pa.types.is_integer(ends.src.type) for ends in part)
+    kind = pa.int64() if numbers else pa.large_string()
+    schema = pa.schema([pa.field("src", kind, nullable=False), pa.field("dst", kind)])
+    packing = (
+        {"use_dictionary": False, "column_encoding": "BYTE_STREAM_SPLIT", "compression": "lz4"}
+        if numbers
+        else {"compression": "zstd"}
+    )
+    with (
+        writing(out),
+        pa.OSFile(os.fsencode(out), "wb") as stream,
+        pq.ParquetWriter(stream, schema, write_statistics=False, **packing) as writer,
+    ):
+        for ends in part:
+            batch = pa.record_batch([ids.cast(kind) for ids in ends], schema=schema)
+            writer.write_batch(batch, row_group_size=len(batch))
+
+
+def load_part(path: Path) -> EdgePart:
+    """What `write_part` was given, in the same batches: they decide the order of the vertices."""
+    with pa.OSFile(os.fsencode(path)) as stream, pq.ParquetFile(stream) as parquet:
+        groups = (parquet.read_row_group(at) for at in range(parquet.num_row_groups))
+        return [narrowed(Ends(*(ids.combine_chunks() for ids in rows))) for rows in groups]
 
 
 def edges_from_table(
@@ -75,47 +91,4 @@ def edges_from_table(
     found = table_edges(ArrowTable.of(table), options, ledger)
     batches = [narrowed(compacted(ends)) for ends in found if len(ends.src)]
     ledger.report()
-    return joined(batches)
-
-
-def _write(batches: Iterator[Ends], out: Path, kind: pa.DataType) -> Ends | None:
-    """Write the batches as this type. The first that cannot be ends the file, and is returned."""
-    schema = pa.schema([pa.field("src", kind, nullable=False), pa.field("dst", kind)])
-    packing = (
-        {"use_dictionary": False, "column_encoding": "BYTE_STREAM_SPLIT", "compression": "lz4"}
-        if kind == pa.int64()
-        else {"compression": "zstd"}
-    )
-    unfit = None
-
-    def fitting() -> Iterator[pa.RecordBatch]:
-        nonlocal unfit
-        for ends in batches:
-            if kind == pa.int64() and not pa.types.is_integer(ends.src.type):
-                unfit = ends
-                return
-            yield pa.record_batch([ids.cast(kind) for ids in ends], schema=schema)
-
-    with (
-        pa.OSFile(os.fsencode(out), "wb") as stream,
-        pq.ParquetWriter(stream, schema, write_statistics=False, **packing) as writer,
-    ):
-        for _ in ahead(writer.write_batch, fitting(), threads=1):  # encode while the next is read
-            pass
-    return unfit
-
-
-def _stored(path: Path, *, at_once: bool = False) -> Iterator[Ends]:
-    table = ParquetTable(File(str(path), path.name, path), trusted=True)
-    if at_once and table.metadata.num_rows and (arrays := table.integers([0, 1])):
-        return iter([Ends(*map(from_numpy, arrays))])
-    return (Ends(*rows.columns) for rows in table.rows([0, 1]))
-
-
-def _some_edges(batches: list[Ends], name: str) -> Edges:
-    if not batches:
-        raise InputError(
-            f"{name} is empty of edges: it has a header, comments or bad rows at most.",
-            hint="Export it again.",
-        )
     return joined(batches)

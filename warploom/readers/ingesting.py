@@ -41,7 +41,3 @@ def writing(out: Path) -> Iterator[None]:
     except BaseException:
         out.unlink(missing_ok=True)
         raise
-
-
-def bad_lines_beside(out: Path) -> Path:
-    return out.with_suffix(".bad-lines.jsonl")

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from warploom.params.inputs import EdgeInput, FileInput, TextInput
 from warploom.readers.corpora.formats import Vocabulary, open_table, read_text_file
-from warploom.readers.corpora.joining import coalesced, common_schema, conformed
+from warploom.readers.corpora.joining import check_one_kind, coalesced, conformed
 from warploom.readers.corpora.records import TableDocuments
 from warploom.readers.files import File
 from warploom.readers.graphs.cells import TableEdges
@@ -86,7 +86,7 @@ def _alike(batches: Iterator[pa.RecordBatch], ledger: Ledger) -> Iterator[pa.Rec
     schema = None
     for batch in coalesced(batches):
         schema = schema or batch.schema
-        common_schema([schema, batch.schema])
+        check_one_kind({schema.names[1], batch.schema.names[1]})
         try:
             batch = conformed(batch, schema)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

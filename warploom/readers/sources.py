@@ -52,6 +52,11 @@ class Copies:
     def new_path(self) -> Path:
         return Path(self._folder.name, str(next(self._numbers)))
 
+    def remove(self) -> None:
+        """Remove it now, for a process that may end without running finalizers."""
+        if "_folder" in vars(self):
+            self._folder.cleanup()
+
 
 @dataclass(frozen=True)
 class Source:
@@ -78,7 +83,9 @@ class Source:
             [f.label, f.is_document or f.is_doubtful, f.vocabulary and _digest(f.vocabulary)]
             for f in self.files
         ]
-        settings = options.model_dump(mode="json", exclude={"paths", "vocabulary_file"})
+        settings = options.model_dump(
+            mode="json", exclude={"paths", "vocabulary_file"}, exclude_defaults=True
+        )
         facts = [self.digest(), files, settings, named and _digest(one_file(named, self.copies))]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 

@@ -2,11 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from warploom.report.formatting import (
-    METRIC_NAMES,
+from warploom.formatting import (
     change,
     counted,
     figure,
@@ -16,23 +15,22 @@ from warploom.report.formatting import (
     points,
     shortened,
 )
+from warploom.result import Result, Summary, figures_of
 from warploom.values.changes import topic_change
 from warploom.values.nested import flattened
-
-Summary = Mapping[str, Any]  # the JSON of a version
 
 _NOTABLE = 0.1  # of a topic's own share of the text
 _SHARES_TOLD = 5
 
 
-def compare(before: Summary, after: Summary) -> dict[str, Any]:
+def compare(before: Summary, after: Summary, results: Sequence[Result]) -> dict[str, Any]:
     """The JSON of `warploom diff`."""
     old, new = flattened(before), flattened(after)
     settings = [flattened(version["parameters"]) for version in (before, after)]
     return {
         "before": f"{before['name']}@{before['version']}",
         "after": f"{after['name']}@{after['version']}",
-        "metrics": _differences(*({m: v.get(m) for m in METRIC_NAMES} for v in (old, new))),
+        "metrics": _differences(*({m: v.get(m) for m in figures_of(results)} for v in (old, new))),
         "parameters": _differences(*settings),
         "sources": _sources(before["sources"], after["sources"]),
         **_topics(before, after),
@@ -52,10 +50,11 @@ def sentences(changes: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def metric_rows(changes: Mapping[str, Any]) -> list[list[str]]:
+def metric_rows(changes: Mapping[str, Any], results: Sequence[Result]) -> list[list[str]]:
     """For each figure that moved: its name, its two values and their difference."""
+    figures = figures_of(results)
     return [
-        [METRIC_NAMES[m], *(figure(m, v) for v in values.values()), change(m, **values)]
+        [figures[m].title, *(figure(m, v) for v in values.values()), change(m, **values)]
         for m, values in changes["metrics"].items()
     ]
 

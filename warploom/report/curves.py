@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from warploom.report import formatting, svg
+from warploom import formatting
+from warploom.report import svg
 
 
 def convergence(trace: Sequence[tuple[int, float | None]]) -> svg.Chart | None:

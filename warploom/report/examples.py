@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from warploom.report.formatting import shortened
+from warploom.formatting import shortened
 from warploom.report.ranking import best, cells_by_topic
 from warploom.values.arrays import HostArray
 from warploom.values.ids import match_ids
 from warploom.values.inputs import Documents
 from warploom.values.topics import TopicModel
 
+REVISION = 1  # raise it when the same model and documents give another table
 PER_TOPIC = 5
 _TITLE_CHARACTERS = 100
 _EXCERPT_CHARACTERS = 240
@@ -24,7 +25,10 @@ _PRIOR_TOKENS = 30  # added to each length, so that very short documents do not 
 
 
 def examples_table(
-    model: TopicModel, documents: Documents | None = None, linked: Sequence[Any] = ()
+    model: TopicModel,
+    records: pa.Table | None = None,
+    documents: Documents | None = None,
+    linked: Sequence[Any] = (),
 ) -> pa.Table:
     """Each topic's most typical documents, best first, then those with a vertex id in `linked`.
 
@@ -40,11 +44,12 @@ def examples_table(
     groups = (good[cells] for cells in cells_by_topic(counts.columns[good], model.n_topics))
     cells = np.concatenate([group[best(scores[group], PER_TOPIC)] for group in groups])
 
-    ids = pa.array(np.arange(model.documents)) if model.records is None else model.records["id"]
+    records = pa.table({"id": np.arange(model.documents)}) if records is None else records
+    ids = records["id"]
     found = match_ids(pa.array([str(vertex) for vertex in linked]), ids) if linked else ()
     others = sorted({row for row in found if row >= 0})
     chosen, blank = np.array([*rows[cells], *others], np.int64), [None] * len(others)
-    openings = {} if documents is None else _openings(documents, np.unique(chosen))
+    openings = {} if documents is None else _openings(documents, records, np.unique(chosen))
     texts = [openings.get(row, (None, None)) for row in chosen.tolist()]
     topics = [model.lineage.ids[topic] for topic in counts.columns[cells]]
     return pa.table(
@@ -60,22 +65,25 @@ def examples_table(
     )
 
 
-def _openings(documents: Documents, rows: HostArray) -> dict[int, tuple[str | None, str]]:
+def _openings(
+    documents: Documents, records: pa.Table, rows: HostArray
+) -> dict[int, tuple[str | None, str]]:
     openings, start = {}, 0
     for batch in documents.batches():
         for row in rows[(start <= rows) & (rows < start + len(batch))].tolist():
-            openings[row] = _opening(batch.slice(row - start, 1).to_pylist()[0])
+            (content,) = batch.slice(row - start, 1).column(0).to_pylist()
+            openings[row] = _opening(content, records.slice(row, 1).to_pylist()[0])
         start += len(batch)
     return openings
 
 
-def _opening(record: dict[str, Any]) -> tuple[str | None, str]:
+def _opening(content: str | list[str] | None, record: dict[str, Any]) -> tuple[str | None, str]:
     """A document's title and excerpt.
 
     The title comes from a kept column. Without one, and if the id is only a serial number, it is
     the first line, provided that this is short and followed by a blank line.
     """
-    text = record.get("text") or " ".join(map(str, record.get("tokens") or ()))
+    text = content if isinstance(content, str) else " ".join(map(str, content or ()))
     text = text[:_SCANNED].strip()
     title = next((v for k, v in record.items() if k.lower() in _TITLE_COLUMNS and v), None)
     first, _, rest = (part.strip() for part in text.replace("\r\n", "\n").partition("\n\n"))

@@ -12,9 +12,11 @@ from typing import Any
 import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from warploom.report import changes, curves, formatting, svg, vertices
+from warploom import formatting
+from warploom.report import changes, curves, svg, vertices
 from warploom.report.examples import PER_TOPIC
 from warploom.report.topic_list import describe_topics
+from warploom.result import Result, Section, figures_of, held_by
 from warploom.values.nested import flattened
 from warploom.values.topics import TopicModel
 
@@ -22,17 +24,7 @@ MOST_BYTES = 9_500_000
 MOST_TOPICS = 1024
 # How many topics to list, and how many examples for each. The first pair that fits is used.
 _DETAIL = ((MOST_TOPICS, PER_TOPIC), (MOST_TOPICS, 2), (MOST_TOPICS, 0), (200, 2))
-_HEADLINES = {
-    "topics.documents": "Records read, empty ones included",
-    "topics.metrics.held_out_likelihood": "How well the topics predict words that they were not "
-    "trained on: the mean log probability of each",
-    "topics.metrics.coherence": "How often a topic's top words occur together (NPMI, −1 to 1)",
-    "topics.metrics.diversity": "How little the topics' top words overlap (0 to 1)",
-    "triangles.edges": "Distinct, without direction or loops",
-    "triangles.triangles": "Sets of three vertices that are all linked",
-    "triangles.transitivity": "The share of two-edge paths that a third edge closes",
-    "cohesion.within_topic_share": "The share of triangles whose corners have one main topic",
-}
+_CHANGES = Section("changes", "Changes", "changes.html", place=50)
 
 
 @dataclass(frozen=True)
@@ -40,6 +32,7 @@ class Contents:
     """All that a report is drawn from."""
 
     summary: Mapping[str, Any]  # the version's JSON
+    results: Sequence[Result]
     model: TopicModel | None = None
     examples: Sequence[Mapping[str, Any]] = ()  # the rows of `examples_table`
     vertices: pa.Table | None = None
@@ -74,13 +67,25 @@ def _context(contents: Contents) -> dict[str, Any]:
     summary, model, previous = contents.summary, contents.model, contents.previous
     topics = describe_topics(model, summary, contents.examples, MOST_TOPICS) if model else []
     table = contents.vertices if contents.vertices and contents.vertices.num_rows else None
-    found = changes.compare(previous, summary) if previous else None
+    found = changes.compare(previous, summary, contents.results) if previous else None
     script = (files("warploom.report") / "templates/page.js").read_text("utf-8")
-    trends = {metric: curves.trend(metric, contents.history) for metric in _HEADLINES}
+    figures, held = figures_of(contents.results), held_by(summary, contents.results)
+    headlines = {metric: figure.meaning for metric, figure in figures.items() if figure.meaning}
+    findings = {result.name: result.finding(own) for result, own in held}
+    sections: list[tuple[Section, Result | None, str]] = [
+        (section, result, findings[result.name])
+        for result, _ in held
+        for section in result.sections
+    ]
+    sections += [(_CHANGES, None, "")] if found else []
+    trends = {metric: curves.trend(metric, contents.history) for metric in headlines}
     return {
         "run": summary,
         "formatting": formatting,
-        "headlines": _HEADLINES,
+        "headlines": headlines,
+        "figure_titles": {metric: figure.title for metric, figure in figures.items()},
+        "findings": list(filter(None, findings.values())),
+        "sections": sorted(sections, key=lambda each: each[0].place),
         "figures": flattened(summary),
         "before": flattened(previous or {}),
         "topics": topics,
@@ -96,7 +101,7 @@ def _context(contents: Contents) -> dict[str, Any]:
         "top_vertices": vertices.top_vertices(table) if table else [],
         "degrees": table and svg.histogram(vertices.degree_bins(table), "neighbours"),
         "clustering": table and svg.histogram(vertices.clustering_bins(table), "local clustering"),
-        "changes": found and _changes_shown(found, summary),
+        "changes": found and _changes_shown(found, contents),
         "trends": {metric: chart for metric, chart in trends.items() if chart},
         "any_failed": not all(entry["passed"] for entry in contents.history),
         "settings": flattened(summary["parameters"]),
@@ -109,11 +114,11 @@ def _topics(summary: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
     return summary["topics"]["topics"] if summary.get("topics") else ()
 
 
-def _changes_shown(found: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, Any]:
+def _changes_shown(found: Mapping[str, Any], contents: Contents) -> dict[str, Any]:
     return {
         "sentences": changes.sentences(found),
-        "metrics": changes.metric_rows(found),
-        "verdict": changes.topic_verdict(found, summary),
+        "metrics": changes.metric_rows(found, contents.results),
+        "verdict": changes.topic_verdict(found, contents.summary),
         "topics": found["topics"] or [],
         "shares": changes.share_rows(found),
     }

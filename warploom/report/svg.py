@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from warploom.report.formatting import counted, percent
+from warploom.formatting import counted, percent
 
 _CHARACTER = 7  # about the width of one in a label, in pixels
 _NARROWEST = 280  # a histogram's width on a phone, where its labels must still fit

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from warploom.report.formatting import shortened, topic_name
+from warploom.formatting import shortened, topic_name
 from warploom.report.layout import lay_out
 from warploom.report.ranking import best, cells_by_topic
 from warploom.values.arrays import HostArray

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from warploom.gpu_kernels.lda.cpu_table import CpuTable
-from warploom.topics import token_loops
-from warploom.topics.held_out import completion, draw_lots
+from warploom.text import token_loops
+from warploom.text.vocabulary import positions
+from warploom.topics.held_out import completion
 from warploom.topics.lineage import as_matrix, spellings
-from warploom.topics.vocabulary import positions
 from warploom.values.arrays import HostArray
 from warploom.values.corpus import Corpus
 from warploom.values.counts import SparseCounts
@@ -30,7 +30,9 @@ def comparable_likelihoods(model: TopicModel, baseline: TopicModel) -> tuple[flo
 
 def with_common_lots(corpus: Corpus, other: Corpus) -> Corpus:
     """The corpus with lots that the same documents get in `other`, though one had none stored."""
-    return replace(corpus, lots=draw_lots(token_loops.digests(corpus, _shared(corpus, other))))
+    return replace(
+        corpus, lots=token_loops.draw_lots(token_loops.digests(corpus, _shared(corpus, other)))
+    )
 
 
 def _shared(owner: TopicModel | Corpus, other: TopicModel | Corpus) -> HostArray:

@@ -70,18 +70,6 @@ class HeldOut:
         return topics
 
 
-def draw_lots(digests: HostArray) -> HostArray:
-    """A lot for each document, which stays its own as others come, go or change places.
-
-    The copies of a text get different lots, or one text could be all that is held out.
-    """
-    order = np.argsort(digests, kind="stable")
-    rising, lots = digests[order], np.empty_like(digests)
-    copies = np.arange(len(order)) - np.searchsorted(rising, rising)
-    lots[order] = (rising + copies.astype(np.uint64)) * np.uint64(GOLDEN)
-    return lots
-
-
 def completion(table: Table, offsets: HostArray, words: Array) -> tuple[float, int]:
     """Fit mixtures to documents' even tokens; give the odd ones' log-probability and number."""
     mixtures = _normalised(table.mixtures(offsets, words, stride=2))

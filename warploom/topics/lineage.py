@@ -9,8 +9,8 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
+from warploom.text.vocabulary import positions
 from warploom.topics.quality import top_words
-from warploom.topics.vocabulary import positions
 from warploom.values.arrays import HostArray
 from warploom.values.changes import topic_change
 from warploom.values.corpus import Corpus

@@ -258,7 +258,6 @@ class Training:
             seconds=seconds,
             lineage=Lineage.first(params.n_topics),
             vocabulary=self.corpus.vocabulary,
-            records=self.corpus.records,
             scoring=Scoring(held_out.offsets, held_out.words, folded, word_topic, state.alpha),
         )
 

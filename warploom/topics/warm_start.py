@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from warploom.topics import token_loops
+from warploom.text import token_loops
+from warploom.text.vocabulary import positions
 from warploom.topics.lineage import as_matrix, continue_lineage, cosines, in_vocabulary, spellings
-from warploom.topics.vocabulary import positions
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
 from warploom.values.counts import SparseCounts

@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SHOWN_PAIRS = 20
+NO_MATCH = "no vertex has the id of a document"
 
 
 @dataclass(frozen=True, eq=False)
 class Cohesion:
     """A vertex has the main topic of the document with its id.
 
-    Each `shuffled_` figure is the exact mean over all shuffles of those topics (graphs/chance.py).
+    Each `shuffled_` figure is the exact mean over all shuffles of those topics.
     """
 
     documents: int
@@ -36,7 +37,7 @@ class Cohesion:
     def reason(self) -> str | None:
         """Why there are no shares, or None if there are."""
         if not self.matched:
-            return "no vertex has the id of a document"
+            return NO_MATCH
         if not self.triangles:
             return "the graph has no triangles"
         if self.triangles_with_topics == 0:
@@ -65,9 +66,6 @@ class Cohesion:
             "pairs": self.pairs.slice(0, SHOWN_PAIRS).to_pylist(),
             "pairs_exact": self.pairs_exact,
         }
-
-    def tables(self) -> dict[str, pa.Table]:
-        return {"cohesion": self.topics, "topic_pairs": self.pairs}
 
     def _share(self, column: str) -> float | None:
         return None if self.reason else math.fsum(self.topics[column].to_pylist()) / self.triangles

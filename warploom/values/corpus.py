@@ -23,7 +23,6 @@ class Corpus:
     words: Array  # int32
     vocabulary_size: int
     vocabulary: pa.Array | None = None  # word id -> word; None where words are only numbers
-    records: pa.Table | None = None  # per document: `id`, then the columns that travel with it
     notes: dict[str, Any] | None = None  # JSON, from text: its `languages`, and tokens `dropped`
     lots: HostArray | None = None  # uint64 per document, drawn from its text: low ones are held out
 

@@ -6,21 +6,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from warploom.access import Access
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 @dataclass(frozen=True)
 class Documents:
-    """A stream of records, in the user's order.
+    """A stream of documents, in the user's order.
 
-    Each batch has `id` (int64, or text; the same type in all batches), then either `text`
-    (null for an empty record) or `tokens` (a list of strings, plain or dictionary-encoded),
-    then the columns that the user chose to keep. `batches` starts over at each call.
+    Each batch has one of the columns `text` (null for an empty record), `tokens` (lists of
+    strings), or `words` (a counted corpus's lists, whose dictionary is all its vocabulary).
     """
 
     batches: Callable[[], Iterator[pa.RecordBatch]]
-    vocabulary: pa.Array | None = None  # a counted corpus's own words: nothing is filtered
+    # Gives `id` (int64, or text), then the columns that the user chose to keep. Call it after the
+    # batches were gone through. None where documents are known only by their positions.
+    records: Callable[[], pa.Table] | None = None
+    access: Access = field(default_factory=Access)  # who may read them
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from warploom.values.topics import TopicModel
 
 
+def table_of(name: str, model: TopicModel, records: pa.Table | None) -> pa.Table:
+    """The `documents`, `topics` or `vocabulary` table. `records` has ids and kept columns."""
+    if name == "documents":
+        return documents_table(model, records)
+    return {"topics": topics_table, "vocabulary": vocabulary_table}[name](model)
+
+
 def vocabulary_table(model: TopicModel) -> pa.Table:
     """Each word with its tokens and its documents."""
     counts = model.word_topic.row_sums()
@@ -33,12 +40,12 @@ def topics_table(model: TopicModel) -> pa.Table:
     )
 
 
-def documents_table(model: TopicModel) -> pa.Table:
+def documents_table(model: TopicModel, records: pa.Table | None) -> pa.Table:
     """Each document's topics by their share of its tokens, then the columns that came with it."""
     counts = model.doc_topic
     lengths = np.repeat(np.diff(model.offsets), np.diff(counts.offsets))
     shares = (counts.values / lengths).astype(np.float32)
-    return mixtures_table(model, model.records, counts.offsets, counts.columns, shares)
+    return mixtures_table(model, records, counts.offsets, counts.columns, shares)
 
 
 def mixtures_table(
@@ -64,9 +71,6 @@ def mixtures_table(
     if records is not None:  # the readers have renamed any column that would clash
         columns |= {name: records[name] for name in records.column_names}
     return pa.table(columns)
-
-
-TABLES = {"vocabulary": vocabulary_table, "topics": topics_table, "documents": documents_table}
 
 
 def _ids(model: TopicModel) -> HostArray:

@@ -113,7 +113,6 @@ class TopicModel:
     seconds: dict[str, float]
     lineage: Lineage
     vocabulary: pa.Array | None = None  # as in the `Corpus`
-    records: pa.Table | None = None  # as in the `Corpus`
     tokeniser: dict[str, Any] | None = None  # JSON: what turns new text into this model's words
     candidates: tuple[dict[str, Any], ...] = ()  # JSON: the sizes that `auto` tried
     scoring: Scoring | None = None
@@ -199,12 +198,6 @@ class TopicModel:
             "peak_bytes": self.peak_bytes,
             "seconds": self.seconds,
         }
-
-    def tables(self) -> dict[str, pa.Table]:
-        """The `vocabulary`, `topics` and `documents` tables that users are given."""
-        from warploom.values import topic_tables  # PyArrow is slow to import
-
-        return {name: make(self) for name, make in topic_tables.TABLES.items()}
 
 
 @dataclass(frozen=True, eq=False)

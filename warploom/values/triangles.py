@@ -94,6 +94,10 @@ class TriangleCount:
             _figures=_Stored(summary["vertices"], summary["transitivity"], table),
         )
 
+    def without_graph(self) -> TriangleCount:
+        """The same figures, which no longer keep the graph in memory."""
+        return self.from_summary(self.summary(), self.table() if self.per_vertex else None)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the figures, and leave the graph on its device."""
         return self.from_summary, (self.summary(), self.table() if self.per_vertex else None)

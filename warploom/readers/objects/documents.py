@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import choose_devices, free_bytes
 from warploom.params.inputs import TextInput
@@ -21,42 +21,39 @@ from warploom.values.inputs import Documents
 if TYPE_CHECKING:
     import pyarrow as pa
 
-log = logging.getLogger(__name__)
-
 _FORMS = "Give a path, a list of texts or of token lists, a data frame, or a matrix of counts."
 _SURELY_FIT = 1 << 24  # tokens
 _SAMPLE = 100
 
 
-@contextmanager
-def opened(documents: Any, options: TextInput) -> Iterator[Documents | Corpus]:
-    """Text and token lists as `Documents`, and what is in word ids already as a `Corpus`.
+def files_in(documents: Any, options: TextInput) -> TextInput | None:
+    """The options with their paths, if the documents are files. Commands give no `documents`."""
+    if _is_paths(documents):
+        return TextInput.checked({**options.model_dump(), "paths": documents})
+    return options if options.paths else None
 
-    Commands give no `documents`, and their files in `options.paths`.
-    """
+
+def as_documents(documents: Any, options: TextInput) -> Documents | Corpus:
+    """Text and token lists as `Documents`, and what is in word ids already as a `Corpus`."""
     if isinstance(documents, Iterator):
         documents = list(documents)
-    if _is_paths(documents):
-        options = TextInput.checked({**options.model_dump(), "paths": documents})
-    if options.paths:
+    if files := files_in(documents, options):
         from warploom.readers.text import read_documents
 
-        with read_documents(options) as (read, _):
-            yield read
-    elif (table := _table(documents)) is not None:
+        return read_documents(files)[0]
+    if (table := _table(documents)) is not None:
         from warploom.readers.text import documents_from_table
 
-        yield documents_from_table(table, options)
-    elif options.model_fields_set:
+        return documents_from_table(table, options)
+    if options.model_fields_set:
         raise InputError(
             f"{min(options.model_fields_set)} applies to files and data frames, "
             f"but the documents are of type {type(documents).__name__}.",
             hint="Leave it out. To read several files, give them as pathlib.Path.",
         )
-    elif isinstance(documents, Corpus):
-        yield documents
-    else:
-        yield corpus_from_counts(documents) if _is_matrix(documents) else _listed(documents)
+    if isinstance(documents, Corpus):
+        return documents
+    return corpus_from_counts(documents) if _is_matrix(documents) else _listed(documents)
 
 
 def on_host(matrix: Any) -> Any:
@@ -157,8 +154,9 @@ def _listed(documents: Any) -> Documents:
         ids = pa.array(np.arange(len(content)))
     name = "text" if pa.types.is_large_string(content.type) else "tokens"
     _warn_of_mistakes(content[:_SAMPLE].drop_null())
-    batch = pa.record_batch({"id": ids, name: content})
-    return Documents(lambda: iter([batch]))
+    return Documents(
+        lambda: iter([pa.record_batch({name: content})]), lambda: pa.table({"id": ids})
+    )
 
 
 def _ids(keys: list[Any]) -> pa.Array:
@@ -236,7 +234,7 @@ def _warn_of_mistakes(first: pa.Array) -> None:
             sentences = [word for word in words if word.count(" ") > 3]
             if len(sentences) > len(words) / 2:
                 cure = "Give each document as one str, and columns as a data frame."
-                log.warning("%.60r is taken as one word. %s", sentences[0], cure)
+                doubt(f"{sentences[0]!r:.60} is taken as one word. {cure}")
                 break
     elif len(first) and all(map(os.path.isfile, first[:3].to_pylist())):
-        log.warning("%r is taken as a text. To read files, give pathlib.Path.", first[0].as_py())
+        doubt(f"{first[0].as_py()!r} is taken as a text. To read files, give pathlib.Path.")

@@ -1,0 +1,1 @@
+"""A run's logic, free of Prefect. The direct calls and the flow both come here."""
