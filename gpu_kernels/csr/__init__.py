@@ -1,6 +1,5 @@
 """Builds the oriented CSR from raw edge rows, on either twin."""
 
-from warploom.errors import InputError
 from warploom.gpu_kernels.devices import on_device
 from warploom.values.arrays import Array, namespace, on_gpu
 from warploom.values.execution import Device
