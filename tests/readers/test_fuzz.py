@@ -7,10 +7,17 @@ import json
 import os
 import random
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
-from tests.readers import test_edge_tables, test_graph_formats, test_text_formats
+from tests.readers import (
+    test_cell_graphs,
+    test_edge_tables,
+    test_exports,
+    test_graph_formats,
+    test_text_formats,
+)
 from tests.readers.reading import graph_of, text_of
 from tests.readers.test_sources import PACKERS, TEXT
 from warploom.errors import InputError
@@ -42,6 +49,18 @@ def samples():
     ] * 3
     found = [(graph_of, name, text.encode()) for name, text in graphs]
     found += [(text_of, name, text.encode()) for name, text in corpora * 2]
+    for writer in test_exports.WRITERS * 4:
+        rng = random.Random(len(found))
+        data = writer(test_exports.random_works(rng)[:3], rng).encode()
+        found += [(text_of, "a", data)] * 2 + [
+            (partial(graph_of, together_column="authors", split=";"), "a", data)
+        ]
+    mentions = {"source_column": "DOI", "target_column": "Abstract", "target_pattern": "@(.)"}
+    for options in (test_cell_graphs.CITES, mentions) * 5:
+        found.append((partial(graph_of, **options), "a", test_cell_graphs.PAPERS.encode()))
+    found += [
+        (partial(text_of, keep_columns=[1, 3]), "a.csv", test_cell_graphs.PAPERS.encode())
+    ] * 5
     return found + [(graph_of, "a", pack(TEXT)) for pack in PACKERS.values()]
 
 

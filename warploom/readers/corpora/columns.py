@@ -169,13 +169,17 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
         raise tables.unclear(table, ledger, "no column holds text", hint)
     if not any(names):  # nothing says that one is a title: take all that hold sentences
         return [at for at in sizes if sizes[at] == longest or is_prose(cells[at])], "as it is prose"
-    named = [at for at in worded if _names_text(table.names[at])]
+    headings = {at for at in worded if _HEADINGS.intersection(words_of(table.names[at]))}
+    named = [at for at in worded if _names_text(table.names[at]) and at not in headings]
     best = max(worded, key=lambda at: sizes[at] * (2 if at in named else 1))
     for at in worded:
         if at != best and sizes[at] > sizes[best] / 3 and is_prose(cells[at]):
             both = " and ".join(repr(tables.title_of(table, each)) for each in (best, at))
             hint = "Give --text-column for the one to take, or for each to join them."
-            if (at in named) == (best in named) and _HEADINGS.isdisjoint(words_of(table.names[at])):
+            if (at in named) == (best in named) and not {at, best} & headings:
+                hint += " If each item of a list is a document, give --records." * (
+                    ITEM in cells[at][0]
+                )
                 raise tables.unclear(table, ledger, f"both {both} hold text", hint)
             ledger.warn(f"both {both} hold text, and the first was taken. {hint}")
     return [best], "as it holds the most prose"

@@ -184,7 +184,7 @@ def looks_like_table(reading: Reading[TextInput]) -> bool:
     lines, tabbed = reading.head.lines[:200], dialect.separator in "\t\x01"
     spaced = not tabbed and all(f"{dialect.separator} " in line for line in lines if line)
     if named:
-        return regular > 0.85 and not (spaced and is_prose(firsts))
+        return regular > (0.5 if tabbed else 0.85) and not (spaced and is_prose(firsts))
     if regular <= 0.95 or len(rows) < 3:
         return False
     quoted = sum(f'{dialect.separator}"' in line for line in lines) > len(rows) / 2

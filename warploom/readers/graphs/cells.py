@@ -10,16 +10,25 @@ import pyarrow.compute as pc
 from warploom.params.inputs import EdgeInput
 from warploom.readers import limits
 from warploom.readers.graphs.columns import ADJACENCY_HINT, FLAGS, edge_columns
-from warploom.readers.graphs.ends import Ends, as_ids, checked_ends
+from warploom.readers.graphs.ends import Ends, as_ids, checked_ends, text_bytes
 from warploom.readers.ledger import Ledger, shown
-from warploom.readers.streams.lines import BLANKS, lengths, matches, trimmed
+from warploom.readers.streams.lines import BLANKS, lengths, matches, trimmed, whole_numbers
 from warploom.readers.tables.cells import MISSING, as_text, blanked, decoded, is_list, unlisted
-from warploom.readers.tables.table import ITEM, Rows, Table, column_of, is_integer, unclear
+from warploom.readers.tables.table import (
+    ITEM,
+    SAMPLE_ROWS,
+    Rows,
+    Table,
+    column_of,
+    is_integer,
+    unclear,
+)
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.ids import match_ids
 
 _BATCH = 1 << 20
+_ITEMS = re.compile(r"""[^\s,;|\[\]{}'"](?:[^,;|\[\]{}"]*[^\s,;|\[\]{}'"])?""")
 
 
 class TableEdges:
@@ -29,13 +38,18 @@ class TableEdges:
         self._table, self._options, self._ledger = table, options, ledger
         chosen = edge_columns(table, options, ledger)
         self.columns = list(dict.fromkeys(chosen[:2]))
-        sample, self._first = table.sample(), True
+        sample, self._reach, self._tops = table.sample(), chosen.reach, [0, 0]
         sides = [column_of(sample, at) for at in chosen[:2]]
         doubted = chosen.must_share and set(sides[0]).isdisjoint(sides[1])
         self._unshared: list[Ends] | None = [] if doubted else None
         cells = sides[0] + sides[1]
         if chosen.why != "as given" and any(cell[0] == ITEM for cell in cells):
             table.guessed = chosen.target
+        self._single = not options.lists and options.format != "table"
+        if self._single:  # a comma or a space says less, unless it is common: "Paris, Texas"
+            self._refuse_among(
+                [c for c in cells if ITEM not in c], set(cells), max(len(sample) / 5, 1)
+            )
         ids = [i for cell in cells for i in cell.split(ITEM) if not re.match(MISSING, i)]
         self._missing = MISSING if ids and all(map(is_integer, ids)) else r"^\\N$"
 
@@ -49,15 +63,13 @@ class TableEdges:
             batches = iter([Rows([self._known(column) for column in columns], rows.places)])
         for batch in batches:
             ends = checked_ends(batch, self._ledger)
-            if (
-                not options.lists
-                and options.format != "table"
-                and len(ends.src) == len(batch.places)
-            ):
-                self._refuse_lists(ends, batch.places)
+            if self._single:
+                self._refuse_lists(ends)
             yield from self.checked(ends)
 
     def checked(self, ends: Ends) -> Iterator[Ends]:
+        for at, ids in enumerate(ends if self._reach else ()):
+            self._tops[at] = max(self._tops[at], int(whole_numbers(ids).max(initial=0)))
         for start in range(0, len(ends.src), _BATCH):
             if self._unshared is not None:
                 self._unshared.append(Ends(*(ids[start : start + _BATCH] for ids in ends)))
@@ -67,9 +79,13 @@ class TableEdges:
 
     def finish(self) -> None:
         self._look_for_shared()
-        if self._unshared:
+        first, third = (
+            0.9 * top < self._tops[1] < top / 0.9 for top in (self._tops[0], self._reach)
+        )
+        if self._unshared or (third and not first):
             names = "{source!r} and {target!r}".format(**self._ledger.columns)
-            problem = f"{names} share no id, so they may not be the ends of the edges"
+            fault = "share no id" if self._unshared else "are less alike than the next two"
+            problem = f"{names} {fault}, so they may not be the ends of the edges"
             raise unclear(self._table, self._ledger, problem, FLAGS)
 
     def _look_for_shared(self) -> None:
@@ -81,39 +97,33 @@ class TableEdges:
 
     def _known(self, column: pa.Array) -> pa.Array:
         """With null for the values that mean missing."""
-        if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
-            return column
-        data = (column.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-        suspect = b"\\N" in data or (self._missing == MISSING and (b"N" in data or b"n" in data))
+        data = text_bytes(column)
+        suspect = b"\\" in data or (self._missing == MISSING and (b"N" in data or b"n" in data))
         return blanked(column, matches(column, self._missing)) if suspect else column
 
-    def _refuse_lists(self, ends: Ends, places: HostArray) -> None:
-        """Stop at "Ann; Bo" where Ann and Bo are ids. A comma says less: "Paris, Texas"."""
-        marks, self._first = ";|," + " " * self._first, False
-        if not all(isinstance(ids, pa.StringArray | pa.LargeStringArray) for ids in ends):
-            return
-        for ids in ends:
-            data = (ids.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-            if not any(mark.encode() in data for mark in marks):
-                continue
-            rows = np.flatnonzero(matches(ids, f"[{marks}]"))[: 2000 if " " in marks else None]
-            cells = ids.take(from_numpy(rows))
-            pattern = r"\s*[;|,]\s*" + r"|\s+" * (" " in marks and not re.search(b"[;|,]", data))
-            items, of = unlisted(pc.split_pattern_regex(trimmed(cells, "[]{}; "), pattern))
-            alone = pa.concat_arrays([side.unique().cast(items.type) for side in ends])
-            known = np.bincount(of, to_numpy(pc.is_in(trimmed(items, "'\""), alone)), len(rows))
-            whole = (known == np.bincount(of, minlength=len(rows))) & (known > 1)
-            sure = matches(cells, r"[;|]|^\[|@.*,.*@")
-            common = min(len(ids), 2000) / 5
-            listed = (whole & (sure | (whole.sum() > max(common, 1)))) | (
-                sure & (known > 0) & ((sure & (known > 0)).sum() > max(common / 2, 2))
-            )
-            if listed.any():
-                cell = cells[int(listed.argmax())].as_py()
-                problem = f"a column seems to hold lists of neighbours, such as {shown(cell)}"
-                hint = f"Name what joins them with --split. {ADJACENCY_HINT}"
-                hint += " If these are single ids, give --edge-format table."
-                raise self._ledger.error(problem, hint, places[rows[listed.argmax()]])
+    def _refuse_lists(self, ends: Ends) -> None:
+        """Stop at "Ann; Bo" where Ann and Bo are ids, however late it comes."""
+        for ids in (ids for ids in ends if any(mark in text_bytes(ids) for mark in b";|[")):
+            cells = ids.filter(from_numpy(matches(ids, r"[;|]|^\[")))[:SAMPLE_ROWS].to_pylist()
+            items = pa.array([item for cell in cells for item in _ITEMS.findall(cell)], ids.type)
+            known = {
+                i for side in ends for i in items.filter(pc.is_in(items, as_text(side))).to_pylist()
+            }
+            self._refuse_among(cells, known, 0)
+
+    def _refuse_among(self, cells: list[str], known: set[str], spared: float) -> None:
+        lists = ((cell, _ITEMS.findall(cell)) for cell in cells)
+        lists = ((cell, cell.split() if len(items) == 1 else items) for cell, items in lists)
+        found = [
+            (cell, known.issuperset(items))
+            for cell, items in lists
+            if items[1:] and known & {*items}
+        ]
+        sure = [cell for cell, _ in found if re.search(r"[;|]|^\[|@.*,.*@", cell)]
+        if sum(whole for _, whole in found) > spared or len(sure) > max(len(known) / 10, 2):
+            problem = f"a column seems to hold lists of neighbours, such as {shown(found[0][0])}"
+            hint = f"Name what joins them with --split. {ADJACENCY_HINT}"
+            raise self._ledger.error(problem, f"{hint} For single ids, give --edge-format table.")
 
     def _pairs(self, columns: list[pa.Array], places: HostArray) -> Iterator[Rows]:
         """Each item of a row's first cell with each of its second, or with its own later ones."""

@@ -60,6 +60,7 @@ class Chosen(NamedTuple):
     target: int
     why: str
     must_share: bool = False  # a guess, which stands only if an id is in both columns
+    reach: int = 0  # the next column's highest number, which may prove to be that of the ids
 
 
 @dataclass(frozen=True)
@@ -212,7 +213,12 @@ def _by_content(table: Table, cells: dict[int, Row], ids: dict[int, set[str]]) -
         return None
     a, b, *others = usable
     pair = named_pair(names, _SERIAL)
-    if pair and not (counts_rows(cells[pair[0]]) and others and pair[0] == a):
+    if (
+        pair
+        and {*pair} <= {*usable}
+        and not any(tables.is_prose(cells[at]) for at in pair)
+        and not (counts_rows(cells[pair[0]]) and others and pair[0] == a)
+    ):
         rivals = [at for at in usable if at not in pair and (at < pair[0] or not numeric[at])]
         if not any(
             cells[end] and alike(end, at) and shared(end, at) for at in rivals for end in pair
@@ -266,7 +272,10 @@ def _by_content(table: Table, cells: dict[int, Row], ids: dict[int, set[str]]) -
                 return None
     if not numeric[b] and any(alike(b, at) or alike(a, at) for at in usable if at not in (a, b)):
         return None
-    return Chosen(a, b, why, True)
+    rival = numeric[a] and numeric[b] and numeric[c] and len(ids[c]) > 100 and b < c
+    return Chosen(
+        a, b, why, True, top(c) if rival and len(cells[c]) > tables.SAMPLE_ROWS / 2 else 0
+    )
 
 
 def _holds_measures(cells: list[str]) -> bool:

@@ -13,7 +13,7 @@ from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.delimited import DelimitedTable
 from warploom.readers.tables.headers import Layout, Placed, find_layout, unclear_header, usual_width
 from warploom.readers.tables.sniffing import SEPARATORS, best_trial, sample_rows
-from warploom.readers.tables.splitting import COMMENT, SPACED_COMMENT, Dialect
+from warploom.readers.tables.splitting import COMMENT, NO_SEPARATOR, SPACED_COMMENT, Dialect
 from warploom.readers.tables.table import (
     Row,
     column_of,
@@ -93,7 +93,10 @@ def _dialect(reading: Reading[EdgeInput], cues: EdgeCues) -> Dialect:
     tail = _ATTRIBUTES if any(re.search(_ATTRIBUTES, s) for s in lines) else next(cuts, "")
     dialects = [Dialect(separator, comment=SPACED_COMMENT, tail=tail) for separator in SEPARATORS]
     dialects.append(Dialect(" ", comment=SPACED_COMMENT, tail=_either(tail, _REMARK)))
-    dialects = [dialect for dialect in dialects if dialect.separator != options.split]
+    if '"' not in "".join(lines):
+        dialects = [dialect for dialect in dialects if dialect.separator != options.split]
+    if lines and lines[0].strip('"').lower() == (options.together_column or "\n").lower():
+        dialects = [Dialect(NO_SEPARATOR)]
     dialect, rows, named, _ = best_trial(head, dialects, cues, options)
     plain = [row for row in rows if row[0][:1] not in ("#", "%")]
     numeric = len(plain) > len(rows) / 4 and _mostly(plain, lambda r: all(map(is_number, r[:2])))

@@ -62,6 +62,12 @@ def as_ids(column: pa.Array) -> pa.Array:
     return trimmed(as_text(column))
 
 
+def text_bytes(ids: pa.Array) -> bytes:
+    """All its text, in which a mark is found far sooner than cell by cell."""
+    is_text = isinstance(ids, pa.StringArray | pa.LargeStringArray)
+    return bytes(ids.buffers()[2] or b"") if is_text else b""
+
+
 def _faults(ids: pa.Array, column: pa.Array) -> Iterator[tuple[HostArray, str, str]]:
     if pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
@@ -71,7 +77,7 @@ def _faults(ids: pa.Array, column: pa.Array) -> Iterator[tuple[HostArray, str, s
             yield to_numpy(ids.is_null()), *_MISSING
         return
     yield lengths(ids) == 0, *_MISSING
-    data = (ids.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    data = text_bytes(ids)
     if b"\n" in data:
         yield matches(ids, "\n"), "expected no line break in an id", "Look for a stray quote."
     if b"+" in data:

@@ -15,7 +15,7 @@ from warploom.readers.streams.decoding import Block
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
-BLANKS = " \t\n\v\f\0\x1a\xa0\u200b\u3000\ufeff"
+BLANKS = " \t\n\v\f\0\x1a\xa0\u2007\u202f\u200b\u3000\ufeff"
 
 
 def matches(text: pa.Array, pattern: str) -> HostArray:

@@ -38,11 +38,11 @@ _LISTS = {"AU", "AF", "FAU", "A2", "CR", "KW", "MH", "OT"}  # other tags that re
 def bibliography_format(head: Head) -> Format | None:
     top = "\n".join(line[:300] for line in head.lines[:200])
     found = ((re.search(pattern, top, re.MULTILINE), name) for name, pattern in STARTS.items())
-    # Far down, or in quotes, it is an example in a text.
-    return next((n for at, n in found if at and not re.search(_PROSE, top[: at.start()])), None)
-
-
-_PROSE = r"(?m)^(?![%@\s}]|(?:.*[:=])|$).*\n(?:.*\n)+?(?![%@\s}]|(?:.*[:=])|$)|^[^%@\s].*,\""
+    # Below a sentence, it is an example in a text.
+    sentence = re.compile(r"^(?![%@\s])(?!.*[:=])(\S+ ){3}", re.MULTILINE)
+    return next(
+        (name for at, name in found if at and not sentence.search(top, 0, at.start())), None
+    )
 
 
 def open_bibliography(reading: Reading[FileInput], format: str) -> RecordTable:

@@ -67,6 +67,9 @@ class JsonTable(RecordTable):
                 "the JSON is empty of records", hint if named else "Export it again."
             )
 
+    def spells(self, at: int) -> bool:
+        return not any(isinstance(dig(record, self._keys[at]), str) for record in self._first)
+
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         ledger, keys = self._reading.ledger, [self._keys[at] for at in columns]
         if self._whole is not None:

@@ -39,9 +39,6 @@ class RecordTable(Table):
         first = self._first[: 500_000 // (len(self._keys) + 1)]
         return [[cell(_cell(record, keys)) for keys in self._keys] for record in first]
 
-    def spells(self, at: int) -> bool:
-        return not any(isinstance(dig(record, self._keys[at]), str) for record in self._first)
-
     def later_column(self, name: str) -> int | None:
         blocks = self._reading.unaccounted()
         if any(f'"{name.rpartition(".")[2]}"'.encode() in block.data for block in blocks):
@@ -99,18 +96,20 @@ def ways(value: Any, keys: Keys = ()) -> Iterator[Keys]:
 
 def dig(value: Any, keys: Keys) -> Any:
     for at, key in enumerate(keys):
-        if isinstance(value, list) and isinstance(key, str):
+        if type(value) is dict:
+            value = value.get(key)
+        elif type(value) is not list:
+            return None
+        elif isinstance(key, str):
             found = (dig(item, keys[at:]) for item in value)
             return [x for f in found if f is not None for x in (f if isinstance(f, list) else [f])]
-        if isinstance(value, list) and isinstance(key, int):
-            value = value[key] if key < len(value) else None
         else:
-            value = value.get(key) if isinstance(value, dict) else None
+            value = value[key] if key < len(value) else None
     return value
 
 
 def _cell(record: Any, keys: Keys) -> Any:
-    value = record.get(keys[0]) if len(keys) == 1 and type(record) is dict else dig(record, keys)
+    value = dig(record, keys)
     if type(value) is not dict:
         return value
     if keys[-1:] != (INVERTED,):

@@ -116,14 +116,15 @@ def split(block: Block, dialect: Dialect, *, last: bool = False) -> Split:
         lines, blank, comment = _content(block, dialect, heads, rest.lines if rest else 0)
     bad = np.isin(lines.numbers, broken)
     tidy = (matches(lines.text, opening) | dialect.bare_na) & ~bad
-    kept = lines.where(tidy)
-    if spaced:
+    kept, joined = lines.where(tidy), dialect
+    if spaced and (b"(" in block.data or not matches(kept.text, f"^{cell}( {cell})*$").all()):
         kept = kept.replaced(rf"({quoted})(?:\s+|$)|(\S+)\s*", "\\1\\2\x1f").replaced("\x1f$", "")
+        joined = replace(dialect, separator=NO_SEPARATOR)
     elif padded and not matches(kept.text, f"^{cell}({s}{cell})*$").all():
         kept = kept.replaced(f"{gap}*({quoted}){gap}*|([^{s}]+)", r"\1\2")
     # Where fields need no quotes, writers often leave those in the text as they are.
     bad &= dialect.separator not in ("\t", NO_SEPARATOR)
-    parts = [_plain(lines.where(~tidy & ~bad), dialect), *_quoted(kept, dialect)]
+    parts = [_plain(lines.where(~tidy & ~bad), dialect), *_quoted(kept, joined)]
     return Split(Records.merged(parts), lines.where(bad), blank, comment, rest)
 
 
@@ -195,12 +196,11 @@ def _quoted(lines: Lines, dialect: Dialect, width: int = 0) -> Iterator[Records]
 
     text = pc.binary_replace_slice(lines.text, 1 << 30, 1 << 30, "\n")
     data = text.buffers()[2][: int(lengths(text).sum())]
-    separator = NO_SEPARATOR if dialect.separator == " " else dialect.separator
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
         csv.ParseOptions(
-            delimiter=separator,
+            delimiter=dialect.separator,
             quote_char=dialect.quote,
             newlines_in_values=True,
             invalid_row_handler=other_width,

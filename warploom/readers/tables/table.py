@@ -25,7 +25,7 @@ Row = list[str]
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _INTEGER = re.compile(r"-?\d+(\.0+)?|-?\d(\.\d+)?e\+\d\d")
 # What people call the tags of RIS, MEDLINE and Web of Science.
-_TAGS = {"title": "TI", "abstract": "AB", "author": "AU", "year": "PY DP", "doi": "DO DI"}
+_TAGS = {"title": "TI", "abstract": "AB", "author": "AU author", "year": "PY DP", "doi": "DO DI"}
 _TAGS |= {"reference": "CR", "keyword": "KW DE OT"}
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 

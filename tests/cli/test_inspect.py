@@ -1,0 +1,78 @@
+"""`warploom inspect` tells what would be read, and its flags read the same."""
+
+import gzip
+import json
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.readers.reading import graph_of, text_of
+from tests.readers.test_sources import tarred, zipped
+from warploom.readers import limits
+
+EXPORTS = Path(__file__).parents[1] / "exports"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("badge_contacts.dat", "edges"),
+        ("partitioned_by_source", "edges"),
+        ("warehouse_default_export", "edges"),
+        ("from_igraph.graphml", "edges"),
+        ("pages_of_posts.jsonl", "text"),
+        ("library_export.ris", "text"),
+        ("survey_three_header_rows.csv", "text"),
+        ("line_breaks_in_cells.xlsx", "text"),
+        ("text_job_output", "text"),
+    ],
+)
+def test_its_keys_and_its_flags_pin_down_what_is_read(name, kind, cli):
+    path, read = EXPORTS / name, graph_of if kind == "edges" else text_of
+    (found,) = cli("inspect", path, "--json").json
+    keys = tomllib.loads(cli("inspect", path).out.partition("pipeline file:")[2])
+    assert (found["kind"], keys) == (kind, {kind: found["options"]})
+    assert read(path, **keys[kind])[0] == read(path)[0]
+    (again,) = cli("inspect", path, "--as", kind, *shlex.split(found["flags"]), "--json").json
+    assert (again["rows"], again["options"]) == (found["rows"], found["options"])
+
+
+def test_it_says_what_it_took_and_why(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("Calls\n\nt;from;to\n1;Zoë;\x1bBo\n".encode("cp1252"))
+    said = cli("inspect", path).out
+    for part in ("table, in cp1252", "'from' and 'to', by their names", "Zoë", "--skip-lines 2"):
+        assert part in said
+    assert "\x1b" not in said
+
+
+def test_a_file_that_can_be_read_in_two_ways_stops_here_too(cli):
+    outcome = cli("inspect", EXPORTS / "pandas_numbered_header.csv")
+    assert (outcome.status, "--header" in outcome.err) == (2, True)
+
+
+POST = {"id": 1, "text": "wheat grows in the field"}
+LARGE = {
+    "a.txt": b"1 2\n" * 3000,
+    "a.jsonl": (json.dumps(POST) + "\n").encode() * 300,
+    "a.json": json.dumps({"data": [POST] * 300}).encode()[:-9],
+    "a.ris": b"TY  - JOUR\nTI  - wheat grows here\nER  - \n" * 300,
+    "a.bib": b"@article{k, title = {wheat grows here}}\n" * 300,
+    "a.gml": b"graph [" + b"node [ id 1 ] edge [ source 1 target 1 ]\n" * 300,
+}
+PACKERS = [
+    bytes,
+    gzip.compress,
+    lambda d: zipped({"a": d}),
+    lambda d: gzip.compress(tarred({"a": d})),
+]
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+@pytest.mark.parametrize("name", LARGE)
+def test_it_reads_no_more_than_the_start(name, pack, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "GLANCE_BYTES", 500)
+    (path := tmp_path / name).write_bytes(pack(LARGE[name] + b'\n"{ broken\n'))
+    (found,) = cli("inspect", path, "--json").json
+    assert len(found["rows"]) == 5
