@@ -42,7 +42,7 @@ def inspect(
 
 def _readings(path: str, kind: str | None, options: Options) -> list[dict[str, Any]]:
     """Each way in which a path is worth reading. Any file of lines passes for text."""
-    from warploom.readers.glancing import glance
+    from warploom.api.inspecting import glance
 
     own = [k for k, model in _MODELS.items() if options.given(model).keys() - _shared(options)]
     asked = [kind] if kind else own

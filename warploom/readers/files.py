@@ -19,7 +19,9 @@ _HIDDEN = re.compile(
     r"(^|/)(\.[^./]|~\$|__MACOSX/|_(SUCCESS|temporary|(common_)?metadata|committed_|started_)"
     r"|Thumbs\.db$|desktop\.ini$)|~$"
 )
-_ABOUT = re.compile(r"^(readme\b|(licen[cs]e|copying|citation)(\.(txt|md|rst|cff|bib))?$)")
+_ABOUT = re.compile(
+    r"^(readme\b|manifest$|(licen[cs]e|copying|citation)(\.(txt|md|rst|cff|bib))?$)"
+)
 _VERTICES = re.compile(r"(^|[-_. ])(nodes|nodelist|vertices|labels|features)\.\w+$")
 _NOT_DATA = r"\.(bak|tmp|temp|orig|swp|crdownload|part|png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$"
 _NOT_EDGES = r"\.(nodes|circles|feat|egofeat|featnames|clu|vec|html?|md|pdf)$"
@@ -47,7 +49,7 @@ class File:
     @property
     def is_part(self) -> bool:
         """Whether it is one of the files that Spark, Hadoop or Hive write for one table."""
-        return bool(re.match(r"part-(\w-)?\d{5}\b|\d{6}_\d+$", self.basename))
+        return bool(re.match(r"part-(\w-)?\d{5}\b|(\d{6}|part)_\d+$", self.basename))
 
     @property
     def basename(self) -> str:

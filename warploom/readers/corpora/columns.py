@@ -9,18 +9,7 @@ from warploom.params.inputs import TextInput
 from warploom.readers.ledger import Ledger
 from warploom.readers.tables import table as tables
 from warploom.readers.tables.headers import Verdict
-from warploom.readers.tables.table import (
-    ITEM,
-    Row,
-    Table,
-    column_of,
-    has_digit,
-    is_number,
-    is_numeric,
-    is_prose,
-    plain_name,
-    words_of,
-)
+from warploom.readers.tables.table import Row, Table, column_of, has_digit, is_number, plain_name
 
 _TEXT = ("text", "fulltext", "body", "content", "contents", "tokens", "abstract")  # surest first
 _ALSO_TEXT = {
@@ -54,10 +43,8 @@ class TextCues:
 
     def names_columns(self, row: Row, below: Sequence[Row]) -> bool:
         options = self.options
-        given = (options.id_column, options.tokens_column, options.vertex_column)
-        given += (*options.text_columns, *options.keep_columns)  # type: ignore[assignment]
-        chosen = {plain_name(name) for name in given if name and not name.isdecimal()}
-        if (chosen and chosen <= set(map(plain_name, row))) or {"TI", "AU"} <= set(row):
+        given = (options.id_column, options.tokens_column, *options.text_columns)
+        if tables.has_names(row, *given, *options.keep_columns) or {"TI", "AU"} <= set(row):
             return True
         filled = [len(list(filter(None, each))) for each in [row, *below[:5]]]
         # A title is padded to the table's width, and a survey's columns are named by questions.
@@ -95,7 +82,9 @@ class TextCues:
             if cell in column or (has_digit(cell) and tables.shape_of(cell) in shapes):
                 return "data"
         for cell, column in zip(row, columns.values(), strict=False):
-            coded = is_numeric(column) or (all(map(has_digit, column)) and _mean_size(column) < 30)
+            coded = tables.is_numeric(column) or (
+                all(map(has_digit, column)) and _mean_size(column) < 30
+            )
             if len(column) > 1 and coded and (cell or len(row) > 1) and not has_digit(cell):
                 return "header"
         name, texts = max(zip(row, columns.values(), strict=False), key=lambda c: _mean_size(c[1]))
@@ -163,22 +152,24 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
     worded = [at for at in sizes if not rows or (sizes[at] and not _are_labels(cells[at]))]
     counts = sum(all(map(str.isdecimal, column)) for column in cells.values() if column)
     if counts > max(0.8 * len(names), 5):  # a column for each word, beside the documents' names
-        worded = [at for at in worded if is_prose(cells[at]) or _names_text(table.names[at])]
+        worded = [at for at in worded if tables.is_prose(cells[at]) or _names_text(table.names[at])]
     if not worded:
         hint = "Name it with --text-column, or a list of records with --records."
         raise tables.unclear(table, ledger, "no column holds text", hint)
     if not any(names):  # nothing says that one is a title: take all that hold sentences
-        return [at for at in sizes if sizes[at] == longest or is_prose(cells[at])], "as it is prose"
-    headings = {at for at in worded if _HEADINGS.intersection(words_of(table.names[at]))}
+        return [
+            at for at in sizes if sizes[at] == longest or tables.is_prose(cells[at])
+        ], "as it is prose"
+    headings = {at for at in worded if _HEADINGS.intersection(tables.words_of(table.names[at]))}
     named = [at for at in worded if _names_text(table.names[at]) and at not in headings]
     best = max(worded, key=lambda at: sizes[at] * (2 if at in named else 1))
     for at in worded:
-        if at != best and sizes[at] > sizes[best] / 3 and is_prose(cells[at]):
+        if at != best and sizes[at] > sizes[best] / 3 and tables.is_prose(cells[at]):
             both = " and ".join(repr(tables.title_of(table, each)) for each in (best, at))
             hint = "Give --text-column for the one to take, or for each to join them."
             if (at in named) == (best in named) and not {at, best} & headings:
                 hint += " If each item of a list is a document, give --records." * (
-                    ITEM in cells[at][0]
+                    tables.ITEM in cells[at][0]
                 )
                 raise tables.unclear(table, ledger, f"both {both} hold text", hint)
             ledger.warn(f"both {both} hold text, and the first was taken. {hint}")
@@ -192,28 +183,29 @@ def _found_id(table: Table, text: list[int]) -> list[int]:
     )  # ID holds keywords there
     if not tags and (found := [at for name in _IDS for at in names if names[at] == name]):
         return found[:1]
-    rows = table.sample() if names else []
     likely = [table.names.index(tag) for tag in tags if tag in table.names]
-    likely += [at for at in names if words_of(table.names[at])[-1:] == ("id",)]
-    likely += [at for at in names if words_of(table.names[at])[-2:] == ("id", "str")]
+    likely += [at for at in names if tables.words_of(table.names[at])[-1:] == ("id",)]
+    likely += [at for at in names if tables.words_of(table.names[at])[-2:] == ("id", "str")]
     likely += [at for at in names if names[at] in ("url", "file", "filename", "path", "name")]
     likely += [at for at in names if names[at] in ("unnamed0", "index", "no", "nr")]
     for at in likely + [0] * (names.get(0) == ""):
-        cells = column_of(rows, at)
-        if len(set(cells)) == len(rows) and not is_prose(cells) and ITEM not in "".join(cells):
+        distinct = len({*(cells := table.cells(at))} - {""}) == len(cells)
+        if distinct and not tables.is_prose(cells) and not table.holds_lists(at):
             return [at]
     return []
 
 
 def _names_text(name: str) -> bool:
-    words = [word.removesuffix("s") if word not in _TEXT else word for word in words_of(name)]
+    words = [
+        word.removesuffix("s") if word not in _TEXT else word for word in tables.words_of(name)
+    ]
     return 0 < len(words) <= 3 and (words[-1] in _TEXT or words[-1] in _ALSO_TEXT)
 
 
 def _letters(cell: str) -> int:
     """How much text a cell holds. An address, a code or a time has letters, and yet is none."""
-    if ITEM in cell:
-        return sum(map(_letters, cell.split(ITEM)))
+    if tables.ITEM in cell:
+        return sum(map(_letters, cell.split(tables.ITEM)))
     coded = cell.isascii() and " " not in cell and (has_digit(cell) or "/" in cell or "@" in cell)
     timed = len(cell) < 40 and re.search(r"\d:\d\d", cell)
     return 0 if coded or timed or not re.search(r"[^\W\d_]", cell) else min(len(cell), 2000) + 1

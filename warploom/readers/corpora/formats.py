@@ -8,7 +8,7 @@ import pyarrow as pa
 from warploom.errors import InputError
 from warploom.params.inputs import TextFormat, TextInput
 from warploom.readers import limits
-from warploom.readers.corpora import records
+from warploom.readers.corpora import delimited, records
 from warploom.readers.corpora.columns import TextCues
 from warploom.readers.corpora.counted import Counted, looks_like_lda_c, looks_like_uci, renumbered
 from warploom.readers.corpora.records import TEXT
@@ -73,21 +73,23 @@ def open_table(reading: Reading[TextInput], container: Container) -> Table | Non
     format = ledger.format = options.format or _format_of(reading)
     if format == "mallet":
         ledger.note("read as MALLET's id, label and text (--text-format lines overrules).")
-        return records.MalletTable(reading)
+        return delimited.MalletTable(reading)
     if format in ("table", "json"):
         table = (
             JsonTable(reading, tokens=True)
             if format == "json"
-            else records.open_text_table(reading)
+            else delimited.open_text_table(reading)
         )
         return with_partitions(table, file)
     return open_bibliography(reading, format) if format in STARTS else None
 
 
 def _is_export(reading: Reading[TextInput]) -> bool:
-    """PubMed and Web of Science call their exports .txt, as documents are called."""
+    """PubMed and Web of Science call their exports .txt, and OpenAlex gives no extension."""
     with open_content(reading.file) as stream:
         start = stream.read(60).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\r\n")
+    if not reading.file.suffix and start.startswith(b'{"'):
+        return True
     return start.startswith((b"PMID- ", b"TY  - ", b"PT\tAU\t", b"FN Clarivate", b"FN Thomson"))
 
 
@@ -103,11 +105,11 @@ def _format_of(reading: Reading[TextInput]) -> TextFormat:
         return "lda-c"
     if suffix == ".mallet":
         return "mallet"
-    if bibliography := None if suffix in records.TABLE_SUFFIXES else bibliography_format(head):
+    if bibliography := None if suffix in delimited.TABLE_SUFFIXES else bibliography_format(head):
         return bibliography
-    if records.looks_like_table(reading):
+    if delimited.looks_like_table(reading):
         return "table"
-    return "mallet" if records.looks_like_mallet(head) else "lines"
+    return "mallet" if delimited.looks_like_mallet(head) else "lines"
 
 
 def _read_whole(reading: Reading[TextInput]) -> Iterator[pa.RecordBatch]:

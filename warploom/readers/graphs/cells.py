@@ -11,18 +11,11 @@ from warploom.params.inputs import EdgeInput
 from warploom.readers import limits
 from warploom.readers.graphs.columns import ADJACENCY_HINT, FLAGS, edge_columns
 from warploom.readers.graphs.ends import Ends, as_ids, checked_ends, text_bytes
+from warploom.readers.graphs.sharing import are_near
 from warploom.readers.ledger import Ledger, shown
 from warploom.readers.streams.lines import BLANKS, lengths, matches, trimmed, whole_numbers
 from warploom.readers.tables.cells import MISSING, as_text, blanked, decoded, is_list, unlisted
-from warploom.readers.tables.table import (
-    ITEM,
-    SAMPLE_ROWS,
-    Rows,
-    Table,
-    column_of,
-    is_integer,
-    unclear,
-)
+from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Rows, Table, is_integer, unclear
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.ids import match_ids
@@ -38,18 +31,16 @@ class TableEdges:
         self._table, self._options, self._ledger = table, options, ledger
         chosen = edge_columns(table, options, ledger)
         self.columns = list(dict.fromkeys(chosen[:2]))
-        sample, self._reach, self._tops = table.sample(), chosen.reach, [0, 0]
-        sides = [column_of(sample, at) for at in chosen[:2]]
-        doubted = chosen.must_share and set(sides[0]).isdisjoint(sides[1])
+        self._reach, self._tops = chosen.reach, [0, 0]
+        sources, targets = (table.cells(at) for at in chosen[:2])
+        doubted = chosen.must_share and set(sources).isdisjoint(targets)
         self._unshared: list[Ends] | None = [] if doubted else None
-        cells = sides[0] + sides[1]
-        if chosen.why != "as given" and any(cell[0] == ITEM for cell in cells):
+        cells = list(filter(None, sources + targets))
+        if chosen.why != "as given" and ITEM in "".join(targets):
             table.guessed = chosen.target
         self._single = not options.lists and options.format != "table"
         if self._single:  # a comma or a space says less, unless it is common: "Paris, Texas"
-            self._refuse_among(
-                [c for c in cells if ITEM not in c], set(cells), max(len(sample) / 5, 1)
-            )
+            self._refuse_among(cells, set(cells), max(len(targets) / 5, 1))
         ids = [i for cell in cells for i in cell.split(ITEM) if not re.match(MISSING, i)]
         self._missing = MISSING if ids and all(map(is_integer, ids)) else r"^\\N$"
 
@@ -79,10 +70,8 @@ class TableEdges:
 
     def finish(self) -> None:
         self._look_for_shared()
-        first, third = (
-            0.9 * top < self._tops[1] < top / 0.9 for top in (self._tops[0], self._reach)
-        )
-        if self._unshared or (third and not first):
+        first, second = self._tops
+        if self._unshared or (are_near(second, self._reach) and not are_near(first, second)):
             names = "{source!r} and {target!r}".format(**self._ledger.columns)
             fault = "share no id" if self._unshared else "are less alike than the next two"
             problem = f"{names} {fault}, so they may not be the ends of the edges"
@@ -106,32 +95,25 @@ class TableEdges:
         for ids in (ids for ids in ends if any(mark in text_bytes(ids) for mark in b";|[")):
             cells = ids.filter(from_numpy(matches(ids, r"[;|]|^\[")))[:SAMPLE_ROWS].to_pylist()
             items = pa.array([item for cell in cells for item in _ITEMS.findall(cell)], ids.type)
-            known = {
-                i for side in ends for i in items.filter(pc.is_in(items, as_text(side))).to_pylist()
-            }
+            alone = [items.filter(pc.is_in(items, as_text(side))) for side in ends]
+            known = set(pa.concat_arrays(alone).to_pylist())
             self._refuse_among(cells, known, 0)
 
     def _refuse_among(self, cells: list[str], known: set[str], spared: float) -> None:
-        lists = ((cell, _ITEMS.findall(cell)) for cell in cells)
-        lists = ((cell, cell.split() if len(items) == 1 else items) for cell, items in lists)
-        found = [
-            (cell, known.issuperset(items))
-            for cell, items in lists
-            if items[1:] and known & {*items}
-        ]
-        sure = [cell for cell, _ in found if re.search(r"[;|]|^\[|@.*,.*@", cell)]
-        if sum(whole for _, whole in found) > spared or len(sure) > max(len(known) / 10, 2):
-            problem = f"a column seems to hold lists of neighbours, such as {shown(found[0][0])}"
+        lists = {cell: _ITEMS.findall(cell) for cell in cells if ITEM not in cell}
+        lists = {cell: items if items[1:] else cell.split() for cell, items in lists.items()}
+        found = [cell for cell in cells if lists.get(cell, [])[1:] and known & {*lists[cell]}]
+        sure = sum(bool(re.search(r"[;|]|^\[|@.*,.*@", cell)) for cell in found)
+        if sum(known >= {*lists[c]} for c in found) > spared or sure > max(len(known) / 10, 2):
+            problem = f"a column seems to hold lists of neighbours, such as {shown(found[0])}"
             hint = f"Name what joins them with --split. {ADJACENCY_HINT}"
             raise self._ledger.error(problem, f"{hint} For single ids, give --edge-format table.")
 
     def _pairs(self, columns: list[pa.Array], places: HostArray) -> Iterator[Rows]:
         """Each item of a row's first cell with each of its second, or with its own later ones."""
-        together = len(columns) == 1
-        (targets, of), size = self._items(columns[-1], self._options.target_pattern), len(places)
-        if together and not (
-            is_list(columns[0]) or self._options.split or self._options.target_pattern
-        ):
+        together, pattern = len(columns) == 1, self._options.target_pattern
+        (targets, of), size = self._items(columns[-1], pattern), len(places)
+        if together and not (is_list(columns[0]) or self._options.split or pattern):
             hint = "Name what joins them with --split, or how they look with --target-pattern."
             raise unclear(self._table, self._ledger, "the cells to pair up are not lists", hint)
         if together:  # a name that stands twice in a cell counts once
@@ -152,17 +134,15 @@ class TableEdges:
         for first in range(0, int(counts.sum()), _BATCH):
             pairs = np.arange(first, min(first + _BATCH, ends[-1]))
             at = np.searchsorted(ends, pairs, "right")
-            others = stops[at] - (ends[at] - pairs)
-            yield Rows(
-                [sources.take(from_numpy(at)), targets.take(from_numpy(others))], places[rows[at]]
-            )
+            others = from_numpy(stops[at] - (ends[at] - pairs))
+            yield Rows([sources.take(from_numpy(at)), targets.take(others)], places[rows[at]])
 
     def _items(self, column: pa.Array, pattern: str | None) -> tuple[pa.Array, HostArray]:
         """The ids in each cell, and the row of each."""
         (items, rows), split = unlisted(column), self._options.split
         if pattern:
             found = [re.finditer(pattern, cell or "") for cell in as_text(items).to_pylist()]
-            lists = [[match[match.lastindex or 0] for match in each] for each in found]
+            lists = [[next(filter(None, m.groups()), m[0]) for m in each] for each in found]
             items, inner = unlisted(pa.array(lists, pa.large_list(pa.large_string())))
         elif split and not is_list(column):
             text = trimmed(as_text(items))
@@ -176,7 +156,5 @@ class TableEdges:
         else:
             inner = np.arange(len(rows))
         items = self._known(as_ids(items))
-        filled = (
-            to_numpy(items.is_valid()) if pa.types.is_integer(items.type) else lengths(items) > 0
-        )
+        filled = lengths(as_text(items)) > 0
         return items.filter(from_numpy(filled)), rows[inner][filled]

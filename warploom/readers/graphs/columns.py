@@ -4,26 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import NamedTuple
 
 from warploom.params.inputs import EdgeInput
+from warploom.readers.graphs.sharing import Chosen, Column, sharing_pair
 from warploom.readers.ledger import Ledger
 from warploom.readers.tables import table as tables
 from warploom.readers.tables.headers import Verdict
-from warploom.readers.tables.table import (
-    ITEM,
-    Row,
-    Table,
-    column_of,
-    counts_rows,
-    has_digit,
-    is_integer,
-    is_number,
-    is_numeric,
-    plain_name,
-    words_of,
-)
+from warploom.readers.tables.table import ITEM, Row, Table, has_digit, is_number, words_of
 
 # Words for an edge's two ends, the surest first.
 _PAIRS = [
@@ -55,26 +42,13 @@ FLAGS = "Name them with --source-column and --target-column."
 ADJACENCY_HINT = "If each line lists a vertex's neighbours, give --edge-format adjacency-list."
 
 
-class Chosen(NamedTuple):
-    source: int
-    target: int
-    why: str
-    must_share: bool = False  # a guess, which stands only if an id is in both columns
-    reach: int = 0  # the next column's highest number, which may prove to be that of the ids
-
-
 @dataclass(frozen=True)
 class EdgeCues:
     options: EdgeInput
 
     def names_columns(self, row: Row, below: Sequence[Row]) -> bool:
-        given = (
-            self.options.source_column,
-            self.options.target_column,
-            self.options.together_column,
-        )
-        chosen = {plain_name(name) for name in given if name and not name.isdecimal()}
-        if chosen and chosen <= set(map(plain_name, row)):
+        ends = self.options.source_column, self.options.target_column
+        if tables.has_names(row, *ends, self.options.together_column):
             return True
         pair = None if any(len(cell) > 60 for cell in row) else named_pair(row)
         # In a network of words, "from" and "to" are vertices, and come up again.
@@ -82,19 +56,21 @@ class EdgeCues:
 
     def is_data(self, row: Row, below: Sequence[Row]) -> bool:
         ends = row[:2] * (len(row) > 1)
-        return bool(ends) and (all(map(is_integer, ends)) or {*ends} <= _cells(below, row) - {""})
+        return bool(ends) and (
+            all(map(tables.is_integer, ends)) or {*ends} <= _cells(below, row) - {""}
+        )
 
     def judge(self, row: Row, below: Sequence[Row]) -> Verdict:
         """A row is data if its cells come up again, and a header if they are of another kind."""
-        firsts = column_of(below, 0)
-        if not (ids := firsts + column_of(below, 1)):
+        firsts = tables.column_of(below, 0)
+        if not (ids := firsts + tables.column_of(below, 1)):
             named = any((_THINGS | _MEASURES).intersection(words_of(cell)) for cell in row)
             return "header" if named and not any(map(has_digit, row)) else "data"
         index = len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts))
         if (
-            (len(row) > 2 and not row[0] and (counts_rows(row[1:]) or index))
+            (len(row) > 2 and not row[0] and (tables.counts_rows(row[1:]) or index))
             or (len(row) > 3 and not is_number(row[0]) and row[1:] == firsts)  # a matrix
-            or (row[0] == "0" and counts_rows(row) and not any(map(is_number, ids)))
+            or (row[0] == "0" and tables.counts_rows(row) and not any(map(is_number, ids)))
         ):
             return "header"
         if any(map(is_number, row[:3])) or not _cells(below, row).isdisjoint(filter(None, row[:2])):
@@ -108,7 +84,10 @@ class EdgeCues:
         uses = Counter(ids)  # an edge that touches no other is unheard of in some graphs
         dense = sum(all(uses[cell] == 1 for cell in other[:2]) for other in below) < len(below) / 50
         if (
-            any(cell and is_numeric(column_of(below, at)) for at, cell in enumerate(row[:50]))
+            any(
+                cell and tables.is_numeric(tables.column_of(below, at))
+                for at, cell in enumerate(row[:50])
+            )
             or (all(map(has_digit, ids)) and not any(map(has_digit, row[:2])))
             or generic == [True, True]
             or (lettered and min(map(len, ids)) > 1)
@@ -148,141 +127,58 @@ def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> Chosen:
 
 
 def _found(table: Table, ledger: Ledger) -> Chosen:
-    names, rows = table.names, table.sample()
-    cells = {at: column_of(rows, at) for at in range(min(len(names), 200))}
-    lists = [at for at in cells if any(cell[0] == ITEM for cell in cells[at])]
-    values = {at: {i for c in cells[at] for i in c.split(ITEM) if i} for at in cells}
-    if (pair := named_pair(names)) and not {*pair} <= {*lists}:
-        return Chosen(*pair, "by their names")
-    plain = list(map(plain_name, names))
-    if "id" in plain and (links := [at for n in _LINKS for at in lists if plain[at] == n]):
+    names, plain = table.names, list(map(tables.plain_name, table.names))
+    links = [at for name in _LINKS if name in plain and table.holds_lists(at := plain.index(name))]
+    if (pair := named_pair(names)) and not all(map(table.holds_lists, pair)):
+        ends = [Column(at, table.cells(at)) for at in pair]  # from and to may be dates
+        if len(names) == 2 or not all(c.ids and not c.numeric and c.holds_measures() for c in ends):
+            return Chosen(*pair, "by their names")
+    if "id" in plain and links:
         return Chosen(plain.index("id"), links[0], "by their names")
+    rows, own = table.sample(), min(max(len(names) - table.partitions, 2), len(names), 200)
+    columns = [Column(at, cells) for at in range(own) if (cells := tables.column_of(rows, at))]
     problem, hint = "it is unclear which two columns are the ends of the edges", FLAGS
-    if len(names) < 2 or (rows and len(names) == 2 and not cells[1]):
+    if len(columns if rows else names) < 2:
         problem = "an edge needs two columns of ids, and there are fewer"
         hint = "If there should be more, name the separator with --separator."
-    elif plain[0] == "id" and plain[1] in ("label", "name") and not lists:
+    elif lists := [column for column in columns if ITEM in "".join(column.cells)]:
+        items = {column.at: set("".join(column.cells).split(ITEM)) for column in lists}
+        pairs = [
+            (c.at, at) for at in items for c in columns if c not in lists and c.ids & items[at]
+        ]
+        if len(pairs) == 1 or (len(names) == 2 and list(items) == [1]):
+            return Chosen(*(pairs or [(0, 1)])[0], "as one lists the other's ids")
+    elif plain[0] == "id" and plain[1] in ("label", "name"):
         problem, hint = "this seems to be a table of vertices", f"If it holds edges: {FLAGS}"
     elif len(rows) == 2 and len(names) > 6 and not any(names):
         problem, hint = "it seems to hold an edge a column", f"Transpose it. {FLAGS}"
-    elif lists:  # an id, and a list of such ids
-        pairs = [(a, b) for b in lists for a in cells if a not in lists and values[a] & values[b]]
-        if len(pairs) == 1 or len(names) == 2 == len(lists) + 1:
-            return Chosen(*(pairs or [(1 - lists[0], lists[0])])[0], "as one lists the other's ids")
-    elif not rows:
-        return Chosen(0, 1, "as they come first")
-    elif chosen := _by_content(table, cells, values):
+    elif chosen := _by_content(names, columns) if rows else Chosen(0, 1, "as they come first"):
         return chosen
     raise tables.unclear(table, ledger, problem, hint + f" {ADJACENCY_HINT}" * (not any(names)))
 
 
-def _by_content(table: Table, cells: dict[int, Row], ids: dict[int, set[str]]) -> Chosen | None:
-    """The first two columns that can hold ids, unless others share theirs as two ends do."""
-    names, own = table.names, max(len(table.names) - table.partitions, 2)
-    ids = {at: {cell.removesuffix(".0") for cell in found} for at, found in ids.items()}
-    numeric = {at: is_numeric(column) for at, column in cells.items()}
-
-    def shared(a: int, b: int) -> float:
-        return len(ids[a] & ids[b]) / len(ids[a] | ids[b])
-
-    def top(at: int) -> int:
-        return max(
-            (int(cell) for cell in ids[at] if cell.isdecimal() and len(cell) < 30), default=0
-        )
-
-    def alike(a: int, b: int) -> bool:
-        """Whether column b is drawn from the same ids as a. Sparse ones only reach as high."""
-        if not (numeric[a] and numeric[b]):
-            return shared(a, b) > 0.3
-        varied = len(ids[b]) > min(5, len(cells[b]) / 2) and cells[a] != cells[b]
-        return varied and (shared(a, b) > 0.5 or 0.9 * top(a) < top(b) < top(a) / 0.9)
-
-    usable = [
-        at for at in ids if ids[at] and at < own and _MEASURES.isdisjoint(words_of(names[at]))
-    ]
-    if not (own == 2 and not any(names) and numeric[0]) and not (
-        usable[:2] == [0, 1] and shared(0, 1)
-    ):
-        usable = [at for at in usable if not _holds_measures(cells[at])]  # arXiv's ids have dots
-    count = len(usable)
-    while len(usable) > 2 and any(names) and len(ids[usable[0]]) == len(cells[usable[0]]):
-        if not _ROW_NUMBERS.fullmatch(plain_name(names[usable[0]])):
+def _by_content(names: Row, columns: list[Column]) -> Chosen | None:
+    """The ends among the columns that can hold ids: no measures, and no row numbers."""
+    first, second = columns[:2]
+    usable = [column for column in columns if _MEASURES.isdisjoint(words_of(names[column.at]))]
+    if not (first.shares(second) or (names == ["", ""] and first.holds_measures())):  # arXiv's ids
+        usable = [column for column in usable if not column.holds_measures()]
+    while len(usable) > 2 and any(names) and len(usable[0].ids) == len(usable[0].cells):
+        if not _ROW_NUMBERS.fullmatch(tables.plain_name(names[usable[0].at])):
             break
         usable = usable[1:]
-    if len(usable) < 2:
-        return None
-    a, b, *others = usable
-    pair = named_pair(names, _SERIAL)
-    if (
-        pair
-        and {*pair} <= {*usable}
-        and not any(tables.is_prose(cells[at]) for at in pair)
-        and not (counts_rows(cells[pair[0]]) and others and pair[0] == a)
-    ):
-        rivals = [at for at in usable if at not in pair and (at < pair[0] or not numeric[at])]
-        if not any(
-            cells[end] and alike(end, at) and shared(end, at) for at in rivals for end in pair
-        ):
-            return Chosen(*pair, "by their names")
-    if not others:
-        forced = (
-            not any(names)
-            and (a, b) == (0, 1)
-            and not any(tables.is_prose(cells[at]) and len(ids[at]) > 1 for at in (a, b))
-        )
-        return Chosen(a, b, "as no others can be", not forced and count > 1)
-    c, why = others[0], "as they share ids"
-    if len(ids[b]) == 1 and not any(map(str.isalnum, cells[b][0])):  # a -> b
-        return Chosen(a, c, "by the sign between them")
-    if numeric[a] and numeric[b] and numeric[c]:
-        counter = len(cells[a]) > 1 and counts_rows(cells[a])
-        if alike(b, c) and any(alike(b, at) for at in others[1:]) and (counter or alike(b, a)):
-            return None  # a vertex and its nearest neighbours
-        apart = shared(a, b) < 0.02 and not alike(b, a)
-        if alike(b, c) and (shared(b, c) > 1.5 * shared(a, b) or apart):
-            # The first may be a time or a row's own id, or the sorted sources of a longer file.
-            begun = len(ids[a]) < len(cells[a]) > tables.SAMPLE_ROWS / 2 and top(a) < top(b)
-            foreign = not begun and len(ids[a] & (ids[b] | ids[c])) < len(ids[a]) / 2
-            return Chosen(b, c, why, not counter) if counter or foreign else None
-        if counter and len(ids[c]) > min(len(cells[c]) / 2, 10) and cells[b] != cells[c]:
-            if len(cells[a]) < 5 and not shared(a, b) and shared(b, c):
-                return Chosen(b, c, why, True)
-            if shared(a, b) <= 0.6 or alike(b, c) or len(cells[a]) < 5:
-                return None
-    if not shared(a, b):
-        # Two labels of the ends share values too, and so does a column with its copy.
-        varied = [at for at in usable[:50] if len(ids[at]) > min(10, len(cells[at]) / 5)]
-        pairs = {(u, v): len(ids[u] & ids[v]) for u, v in combinations(varied, 2)}
-        pairs = {
-            (u, v): n
-            for (u, v), n in pairs.items()
-            if n > 2 * len({x for x, y in zip(cells[u], cells[v], strict=False) if x == y}) - 2
-            and n
-        }
-        if not pairs or (numeric[a] and numeric[b]):  # numbers meet by chance
-            if any(
-                n > 5 and u not in (a, b) and numeric[u] and alike(u, v)
-                for (u, v), n in pairs.items()
-            ):
-                return None
-            why = "as they come first, provided that they share an id further on"
-        else:
-            (a, b), *rest = sorted(pairs, key=lambda pair: -pairs[pair])
-            if b not in usable[:4] or any(pairs[pair] > pairs[a, b] / 2 for pair in rest):
-                return None
-    if not numeric[b] and any(alike(b, at) or alike(a, at) for at in usable if at not in (a, b)):
-        return None
-    rival = numeric[a] and numeric[b] and numeric[c] and len(ids[c]) > 100 and b < c
-    return Chosen(
-        a, b, why, True, top(c) if rival and len(cells[c]) > tables.SAMPLE_ROWS / 2 else 0
-    )
-
-
-def _holds_measures(cells: list[str]) -> bool:
-    """Whether a column holds fractions or dates."""
-    if is_numeric(cells):
-        return any(is_number(cell) and not is_integer(cell) for cell in cells)
-    return all(re.match(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d\d?:\d\d(:\d\d)?$", c) for c in cells)
+    pair = named_pair(names, _SERIAL) or ()
+    ends = [c for at in pair for c in usable if c.at == at and not tables.is_prose(c.cells)]
+    if len(ends) == 2 and not (ends[0].counts_rows and ends[0] is usable[0] and usable[2:]):
+        rivals = [c for c in usable if c not in ends and (c.at < ends[0].at or not c.numeric)]
+        if not any(end.is_like(rival) and end.shares(rival) for rival in rivals for end in ends):
+            return Chosen(ends[0].at, ends[1].at, "by their names")
+    if len(usable) != 2:
+        return sharing_pair(usable) if usable[2:] else None
+    # An edge list without names starts with its ends, so these are no guess.
+    plain = not any(names) and usable == [first, second]
+    titled = any(tables.is_prose(column.cells) and column.varied for column in usable)
+    return Chosen(usable[0].at, usable[1].at, "as no others can be", titled or not plain)
 
 
 def named_pair(names: Row, pairs: Sequence[str] = _PAIRS) -> tuple[int, int] | None:

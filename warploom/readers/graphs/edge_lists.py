@@ -71,7 +71,13 @@ def _may_be_header(reading: Reading[EdgeInput], sample: list[Placed], dialect: D
         bare = (
             reading.head.lines[line - reading.head.first].replace('"', "").split(dialect.separator)
         )
-        if dialect.separator == " " or line > 1 or not counts_rows(bare) or len(bare) < 2:
+        if (
+            dialect.separator in " \x01"
+            or line > 1
+            or reading.file.is_part
+            or not counts_rows(bare)
+            or len(bare) < 2
+        ):
             return False
         again = f'^"?(0"?{s}"?1|1"?{s}"?0)"?({s}|$)'
     else:

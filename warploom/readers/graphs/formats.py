@@ -33,7 +33,7 @@ from warploom.readers.tables.table import SAMPLE_ROWS, Table
 from warploom.values.arrow import from_numpy
 
 _MARKUP: dict[EdgeFormat, str] = {
-    "gml": r'(Creator\s+".*\s+)?(Version\s+\S+\s+)?graph\s*\[',
+    "gml": r'(\w+\s+("[^"]*"|[\d.]+)\s+)*graph\s*\[',
     "graphml": r"(?s)(<.*)?<(\w+:)?graphml[\s>]",
     "gexf": r"(?s)(<.*)?<(\w+:)?gexf[\s>]",
 }
@@ -130,9 +130,7 @@ def _format_of(reading: Reading[EdgeInput]) -> EdgeFormat:
 def _is_lgl(reading: Reading[EdgeInput]) -> bool:
     """There "# a" starts a vertex, and each line below it is a neighbour and perhaps a weight."""
     text = "\n".join(reading.head.lines[:SAMPLE_ROWS])
-    heads = (
-        set(re.findall(r"(?m)^# (\S+)\n[^#\s]+(?: [\d.]+)?$", text)) if text[0] == "#" else set()
-    )
+    heads = set(re.findall(r"(?m)^# (\S+)\n[^#\s]+(?: [\d.]+)?$", text))
     listed = heads.intersection(re.findall(r"(?m)^[^#\s]+", text)) if len(heads) > 2 else ()
     return bool(listed) or (bool(heads) and reading.file.suffix == ".lgl")
 
@@ -182,11 +180,9 @@ def _second_side_negated(ends: Ends, ledger: Ledger) -> Ends:
 
 
 def _read_json(reading: Reading[EdgeInput]) -> Iterator[Ends]:
-    table = JsonTable(reading)
+    table, file = JsonTable(reading), reading.file
     if not table.nodes:
-        yield from table_edges(
-            with_partitions(table, reading.file), reading.options, reading.ledger
-        )
+        yield from table_edges(with_partitions(table, file), reading.options, reading.ledger)
         return
     ends = list(table_edges(table, reading.options, reading.ledger)) if table.names else []
     used = {str(end) for batch in ends for column in batch for end in column.to_pylist()}

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from warploom.host import cores
@@ -26,8 +27,22 @@ _TEXT_ROWS = 2048
 _BATCH_BYTES = 64 << 20
 
 
+class _Typed(Table):
+    def sample(self) -> list[Row]:
+        return _sample(self._start(range(len(self.names))))
+
+    def cells(self, at: int) -> Row:
+        return [row[0] for row in _sample(self._start([at]))]
+
+    def spells(self, at: int) -> bool:
+        return False
+
+    def _start(self, columns: Sequence[int]) -> Iterator[Rows]:
+        return self.rows(columns)
+
+
 @dataclass
-class ArrowTable(Table):
+class ArrowTable(_Typed):
     """Batches that are in memory, or come from an Arrow file."""
 
     names: list[str]
@@ -58,17 +73,11 @@ class ArrowTable(Table):
 
         return cls(next(batches()).schema.names, batches)
 
-    def sample(self) -> list[Row]:
-        return _sample(self.rows(range(len(self.names))))
-
-    def spells(self, at: int) -> bool:
-        return False
-
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         return _numbered([batch.column(at) for at in columns] for batch in self.batches())
 
 
-class ParquetTable(Table):
+class ParquetTable(_Typed):
     def __init__(self, file: File, *, trusted: bool = False) -> None:
         self._file = file
         with _undamaged(file.name, "Parquet file"), self._open() as parquet:
@@ -81,15 +90,12 @@ class ParquetTable(Table):
             check_expansion(file.name, sum(group.num_rows for group in self._groups), size, "rows")
             check_expansion(file.name, sum(group.total_byte_size for group in self._groups), size)
 
-    def sample(self) -> list[Row]:
-        return _sample(self._rows(range(len(self.names)), SAMPLE_ROWS))
-
-    def spells(self, at: int) -> bool:
-        return False
-
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         fixed = all(pa.types.is_primitive(self.schema.types[at]) for at in columns)
         return self._rows(columns, _BATCH_ROWS if fixed or self._trusted else _TEXT_ROWS)
+
+    def _start(self, columns: Sequence[int]) -> Iterator[Rows]:
+        return self._rows(columns, 250)
 
     def integers(self, columns: Sequence[int]) -> list[HostArray] | None:
         """Whole columns, decoded on all cores straight into NumPy; None unless all are integers."""
@@ -216,11 +222,16 @@ def _numbered(batches: Iterable[list[pa.Array]]) -> Iterator[Rows]:
 def _sample(batches: Iterator[Rows]) -> list[Row]:
     def cells(column: pa.Array) -> list[str]:
         if is_list(column):
-            return [ITEM + ITEM.join(map(str, items or ())) for items in column.to_pylist()]
+            lists = pc.list_slice(column, 0, 50, return_fixed_size_list=False).to_pylist()
+            return [ITEM + ITEM.join(map(str, items or ())) for items in lists]
         return [(cell or "")[:2000] for cell in as_text(column).to_pylist()]
 
-    rows = (zip(*(cells(c[:SAMPLE_ROWS]) for c in columns), strict=True) for columns, _ in batches)
-    return list(map(list, islice(chain.from_iterable(rows), SAMPLE_ROWS)))
+    sample: list[Row] = []
+    for columns, _ in batches:
+        sample += map(list, zip(*(cells(c[:SAMPLE_ROWS]) for c in columns), strict=True))
+        if len(sample) >= SAMPLE_ROWS or sum(column.nbytes for column in columns) > 1 << 20:
+            break
+    return sample[:SAMPLE_ROWS]
 
 
 @contextmanager

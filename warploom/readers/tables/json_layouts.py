@@ -50,6 +50,8 @@ def _lists(value: dict[str, Any], keys: Keys, several: bool) -> Iterator[tuple[K
 
 def unwrapped(value: Any, keys: Keys) -> list[Any]:
     found = dig(value, keys)
+    if isinstance(found, dict) and all(isinstance(item, dict) for item in found.values()):
+        return [{"id": key, **record} for key, record in found.items()]
     return [] if found is None else found if isinstance(found, list) else [found]
 
 

@@ -39,6 +39,10 @@ class _Partition(Table):
     def sample(self) -> list[Row]:
         return [row + self._cells for row in self._table.sample()]
 
+    def cells(self, at: int) -> Row:
+        own = self._table.cells(at if at < self._own else 0)
+        return own if at < self._own else [self._cells[at - self._own]] * len(own)
+
     def spells(self, at: int) -> bool:
         return at >= self._own or self._table.spells(at)
 

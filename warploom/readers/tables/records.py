@@ -32,12 +32,11 @@ class RecordTable(Table):
         self.names = [".".join(k for k in keys if isinstance(k, str)) for keys in self._keys]
 
     def sample(self) -> list[Row]:
-        def cell(value: Any) -> str:
-            listed = isinstance(value, list)
-            return ITEM + ITEM.join(_items(value[:200])) if listed else _leaf(value) or ""
+        first = self._first[: 200_000 // (len(self._keys) + 1)]
+        return [[_sampled(_cell(record, keys)) for keys in self._keys] for record in first]
 
-        first = self._first[: 500_000 // (len(self._keys) + 1)]
-        return [[cell(_cell(record, keys)) for keys in self._keys] for record in first]
+    def cells(self, at: int) -> Row:
+        return [_sampled(_cell(record, self._keys[at])) for record in self._first]
 
     def later_column(self, name: str) -> int | None:
         blocks = self._reading.unaccounted()
@@ -52,7 +51,7 @@ class RecordTable(Table):
 
     def _rows(self, placed: Iterator[tuple[int, Any]], columns: Sequence[int]) -> Iterator[Rows]:
         wanted = [self._keys[at] for at in columns]
-        lists = [any(isinstance(dig(r, keys), list) for r in self._first) for keys in wanted]
+        lists = list(map(self.holds_lists, columns))
         while batch := list(islice(placed, 8192)):
             if self.guessed is not None and self.guessed in columns:
                 batch = self._without_renamed(batch, self._keys[self.guessed])
@@ -116,6 +115,10 @@ def _cell(record: Any, keys: Keys) -> Any:
         return _leaf(value)
     lists = ((word, places) for word, places in value.items() if isinstance(places, list))
     return " ".join(w for _, w in sorted((n, w) for w, at in lists for n in at if type(n) is int))
+
+
+def _sampled(value: Any) -> str:
+    return ITEM + ITEM.join(_items(value[:200])) if isinstance(value, list) else _leaf(value) or ""
 
 
 def _leaf(value: Any) -> str | None:

@@ -53,6 +53,13 @@ class Table(ABC):
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         """All rows of these columns."""
 
+    def cells(self, at: int) -> Row:
+        """The first cells of one column."""
+        return [row[at] for row in self.sample()]
+
+    def holds_lists(self, at: int) -> bool:
+        return any(cell[:1] == ITEM for cell in self.cells(at))
+
     def spells(self, at: int) -> bool:
         """Whether this column gives numbers and dates as text."""
         return True
@@ -126,6 +133,12 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def plain_name(name: str) -> str:
     return "".join(words_of(name))
+
+
+def has_names(row: Row, *given: str | None) -> bool:
+    """Whether the row holds all the names that the user gave, and there are some."""
+    chosen = {plain_name(name) for name in given if name and not name.isdecimal()}
+    return bool(chosen) and chosen <= set(map(plain_name, row))
 
 
 def title_of(table: Table, index: int) -> str:
