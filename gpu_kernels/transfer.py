@@ -72,8 +72,9 @@ def _staged(
     def stage(turn: int) -> HostArray:
         source = array[pieces[turn]]
         staged: HostArray = buffers[turn % BUFFERS][: len(source)]
-        with on_device(out.device.id):
-            sent[turn % BUFFERS].synchronize()
+        if turn >= BUFFERS:  # the buffer's last piece may still be on its way
+            with on_device(out.device.id):
+                sent[turn % BUFFERS].synchronize()
         np.copyto(staged, source, casting="unsafe")
         return staged
 
