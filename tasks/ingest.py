@@ -1,5 +1,7 @@
 """Reads the raw files into Parquet."""
 
+import pyarrow as pa
+
 from warploom.params.inputs import EdgeInput, TextInput
 from warploom.pipeline import parts
 from warploom.pipeline.run import Run
@@ -15,7 +17,7 @@ def ingest_text(run: Run, files: TextInput) -> Ref:
     with run.step("records"):
         key = [ingested, TEXT_REVISION]
         records = run.part("records", key, lambda: parts.stored_records(run, ingested))
-        ids = run.part("ids", [records], lambda: run.load(records).select(["id"]))
+        ids = run.part("ids", [records], lambda: _ids(run.load(records)))
     run.refs |= {"records": records, "ids": ids}
     return ingested
 
@@ -24,3 +26,7 @@ def ingest_text(run: Run, files: TextInput) -> Ref:
 def ingest_edges(run: Run, files: EdgeInput) -> Ref:
     """Store each source's edge rows."""
     return parts.ingest_edges(run, files)
+
+
+def _ids(records: pa.Table) -> pa.Table:
+    return records.select([name for name in ("id", "vertex") if name in records.column_names])

@@ -20,6 +20,7 @@ from warploom.analyses.cohesion.measuring import measure_cohesion
 from warploom.doubts import collecting
 from warploom.params.compute import ComputeParams
 from warploom.pipeline.triangles import build_graph
+from warploom.values.counts import SparseCounts
 from warploom.values.graph import Edges
 
 TOPIC_IDS = (4, 9, 2, 7, 11)  # the last has no document
@@ -178,6 +179,35 @@ def assert_no_shares(summary, reason):
     assert reason in CohesionResult().finding(summary)
     assert "%" not in CohesionResult().finding(summary)
     json.dumps(summary, allow_nan=False)
+
+
+def test_an_author_has_the_topic_with_most_of_the_tokens_in_their_posts():
+    posts = [
+        ("1", [0, 0, 1]),
+        ("1.0", [1, 1]),
+        ("2", [1]),
+        ("3", [1]),
+        ("4", [0]),
+        (None, [0]),
+        ("5", []),
+    ]
+    offsets = np.cumsum([0, *(len(tokens) for _, tokens in posts)])
+    assigned = np.array([topic for _, tokens in posts for topic in tokens], np.int16)
+    model = SimpleNamespace(
+        doc_topic=SparseCounts.tally(offsets, assigned, 2),
+        n_topics=2,
+        documents=len(posts),
+        lineage=SimpleNamespace(ids=(7, 8)),
+        params=SimpleNamespace(seed=0),
+    )
+    ids = pa.table({"id": range(len(posts)), "vertex": [author for author, _ in posts]})
+    compute, clique = ComputeParams(device="cpu"), np.array(list(combinations(range(1, 7), 2)))
+    found = measure_cohesion(build_graph(Edges(*clique.T), compute), model, ids, compute)
+    assert found.matched == 5
+    assert found.topics.select(["documents", "triangles"]).to_pydict() == {
+        "documents": [1, 3],
+        "triangles": [0, 1],
+    }
 
 
 def test_without_an_id_in_common_there_are_no_shares(device):

@@ -15,6 +15,7 @@ from warploom.params.base import flag_of
 from warploom.params.inputs import EdgeInput, FileInput, TextInput
 
 _MODELS: dict[str, type[FileInput]] = {"text": TextInput, "edges": EdgeInput}
+_TABLES = ("table", "json", "parquet", "arrow", "xlsx")  # which may hold edges beside their text
 _SEPARATORS = {"\t": "tab", " ": "space"}
 
 
@@ -32,7 +33,8 @@ def inspect(
     if not files:
         raise InputError("No file was given.", "Name one: warploom inspect papers.csv")
     logging.getLogger("warploom").setLevel(logging.ERROR)  # its notes are a part of the result
-    found = [each for path in files for each in _readings(path, as_, options)]
+    readings = (each for path in files for each in _readings(path, as_, options))
+    found = [each | {"flags": _flags(each)} for each in readings]
     if json:
         return print_json(found)
     for at, each in enumerate(found):
@@ -44,33 +46,25 @@ def _readings(path: str, kind: str | None, options: Options) -> list[dict[str, A
     """Each way in which a path is worth reading. Any file of lines passes for text."""
     from warploom.api.inspecting import glance
 
-    own = [k for k, model in _MODELS.items() if options.given(model).keys() - _shared(options)]
-    asked = [kind] if kind else own
-    found, faults = {}, {}
-    for each in asked or _MODELS:
-        try:
-            found[each] = glance(path, options.params(_MODELS[each]))
-        except InputError as error:
-            if asked:
-                raise
-            faults[each] = error
-    if not asked and "text" in found and not _holds_words(found["text"]):
-        del found["text"]
-    elif (
-        not asked
-        and "text" in found
-        and "their names" not in str(found.get("edges", {}).get("notes"))
-    ):
-        found.pop("edges", None)
-    if not found:
-        edges, text = faults["edges"], faults.get("text")
-        other = f"\nAs text: {text}" if text and text.message != edges.message else ""
-        raise InputError(edges.message, edges.hint + other)
-    return [each | {"flags": _flags(each)} for each in found.values()]
-
-
-def _shared(options: Options) -> set[str]:
-    return set(options.given(FileInput))
+    shared = options.given(FileInput).keys()
+    own = [each for each, model in _MODELS.items() if options.given(model).keys() - shared]
+    if asked := [kind] if kind else own:
+        return [glance(path, options.params(_MODELS[each])) for each in asked]
+    found, fault = [], None
+    try:
+        found = list(filter(_holds_words, [glance(path, options.params(TextInput))]))
+    except InputError as error:
+        fault = error
+    if found and found[0]["format"] not in _TABLES:
+        return found
+    try:
+        edges = glance(path, options.params(EdgeInput))
+    except InputError as error:
+        if found:
+            return found
+        other = f"\nAs text: {fault}" if fault and fault.message != error.message else ""
+        raise InputError(error.message, error.hint + other) from None
+    return found + [edges] * (not found or "by their names" in "".join(edges["notes"]))
 
 
 def _holds_words(reading: dict[str, Any]) -> bool:

@@ -36,7 +36,8 @@ def measure_cohesion(
 ) -> Cohesion:
     """Count the triangles within each topic, and work out what shuffled topics would give.
 
-    `ids` has each document's `id`. The steps between the counts run on the GPU too, if all fits.
+    `ids` has each document's `id`, and perhaps the `vertex` that it belongs to. The steps between
+    the counts run on the GPU too, if all fits.
     """
     home, limit = home_device(compute), compute.memory_limit
     need = GPU_COHESION.of(graph.edges, graph.size)
@@ -59,9 +60,12 @@ def _measure(
 ) -> Cohesion:
     xp = namespace(graph.offsets)
     order = vertex_numbers(graph, None if graph.present is None else csr.degrees(graph))
-    documents = xp.asarray(_documents_of(user_ids(graph, order), ids["id"]))
+    names, main = (
+        _owners(model, ids) if "vertex" in ids.schema.names else (ids["id"], model.main_topics)
+    )
+    documents = xp.asarray(_documents_of(user_ids(graph, order), names))
     topics = xp.full(graph.size, -1, np.int32)
-    topics[order[documents >= 0]] = xp.asarray(model.main_topics)[documents[documents >= 0]]
+    topics[order[documents >= 0]] = xp.asarray(main)[documents[documents >= 0]]
 
     def counted(part: Graph) -> tuple[Array, Array]:
         """Each vertex's degree and triangles."""
@@ -103,7 +107,21 @@ def _measure(
     )
 
 
-def _documents_of(vertex_ids: pa.Array, ids: pa.ChunkedArray) -> HostArray:
+def _owners(model: TopicModel, ids: pa.Table) -> tuple[pa.Array, HostArray]:
+    """The vertices that documents belong to, and the topic with most of each one's tokens."""
+    from scipy import sparse  # slow to import
+
+    names = ids["vertex"].drop_null().unique()
+    firsts, owners = np.unique(match_ids(ids["vertex"], names), return_inverse=True)
+    counts = model.doc_topic
+    rows = np.repeat(owners, np.diff(counts.offsets))
+    shape = (len(firsts), model.n_topics)
+    tokens = sparse.csr_array((counts.values.astype(np.int64), (rows, counts.columns)), shape)
+    main = np.where(np.diff(tokens.indptr) > 0, tokens.argmax(axis=1), -1).astype(np.int32)
+    return names.take(firsts[firsts >= 0]), main[firsts >= 0]
+
+
+def _documents_of(vertex_ids: pa.Array, ids: pa.Array | pa.ChunkedArray) -> HostArray:
     """The position of each vertex's document, or -1; with a note unless all match."""
     documents = match_ids(vertex_ids, ids)
     matched = int((documents >= 0).sum())
@@ -114,8 +132,8 @@ def _documents_of(vertex_ids: pa.Array, ids: pa.ChunkedArray) -> HostArray:
         stray = vertex_ids[int(documents.argmin())].as_py()
         doubt(
             f"Only {note}, so cohesion says little. A vertex id is {stray!r:.60} and a document id "
-            f"{ids[0].as_py()!r:.60}; choose the ids with --id-column, --source-column and "
-            "--target-column."
+            f"{ids[0].as_py()!r:.60}; choose the ids with --id-column or --vertex-column, "
+            "--source-column and --target-column."
         )
     elif matched < max(len(vertex_ids), len(ids)):
         log.info("%s.", note)

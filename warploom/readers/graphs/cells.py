@@ -92,7 +92,7 @@ class TableEdges:
 
     def _refuse_lists(self, ends: Ends) -> None:
         """Stop at "Ann; Bo" where Ann and Bo are ids, however late it comes."""
-        for ids in (ids for ids in ends if any(mark in text_bytes(ids) for mark in b";|[")):
+        for ids in (ids for ids in ends if any(map(text_bytes(ids).__contains__, b";|["))):
             cells = ids.filter(from_numpy(matches(ids, r"[;|]|^\[")))[:SAMPLE_ROWS].to_pylist()
             items = pa.array([item for cell in cells for item in _ITEMS.findall(cell)], ids.type)
             alone = [items.filter(pc.is_in(items, as_text(side))) for side in ends]

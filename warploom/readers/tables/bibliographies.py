@@ -5,8 +5,8 @@ tagged formats share a loop here, while BibTeX is left to bibtexparser.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import chain
 from typing import Any, Literal
 
@@ -101,9 +101,14 @@ def _entries(blocks: Iterable[Block], ledger: Ledger) -> Works:
 
 
 def _plain(latex: str) -> str:
-    from pylatexenc.latex2text import LatexNodes2Text
+    if "\\" in latex:
+        latex = _from_latex()(re.sub(r"(?<!\\)([%&])", r"\\\1", latex))  # exports leave these bare
+    return " ".join(latex.replace("{", "").replace("}", "").split())
 
-    if "\\" not in latex:
-        return " ".join(latex.strip('"').replace("{", "").replace("}", "").split())
-    escaped = re.sub(r"(?<!\\)([%&])", r"\\\1", latex)  # exports leave these as they are
-    return " ".join(LatexNodes2Text().latex_to_text(escaped).split())
+
+@cache
+def _from_latex() -> Callable[[str], str]:
+    from pylatexenc import latex2text, latexwalker
+
+    macros = latexwalker.get_default_latex_context_db()  # else it is built for each call
+    return partial(latex2text.LatexNodes2Text().latex_to_text, latex_context=macros)

@@ -13,6 +13,8 @@ from warploom.readers.streams.decoding import Block
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.cells import spelled
 from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Row, Rows, Table
+from warploom.values.arrays import HostArray
+from warploom.values.arrow import from_numpy
 
 Keys = tuple[str | int, ...]  # the way to a value
 Parser = Callable[[Iterable[Block], Ledger], Iterator[tuple[int, Any]]]  # records and their places
@@ -53,31 +55,29 @@ class RecordTable(Table):
         wanted = [self._keys[at] for at in columns]
         lists = list(map(self.holds_lists, columns))
         while batch := list(islice(placed, 8192)):
+            values = [[_cell(record, keys) for _, record in batch] for keys in wanted]
+            rows = Rows(list(map(_column, values, lists)), np.array([n for n, _ in batch], int))
             if self.guessed is not None and self.guessed in columns:
-                batch = self._without_renamed(batch, self._keys[self.guessed])
-            values = ([_cell(record, keys) for _, record in batch] for keys in wanted)
-            yield Rows(list(map(_column, values, lists)), np.array([n for n, _ in batch], int))
+                keep = self._not_renamed(batch, self.guessed, values[columns.index(self.guessed)])
+                rows = Rows([c.filter(from_numpy(keep)) for c in rows.columns], rows.places[keep])
+            yield rows
 
-    def _without_renamed(self, batch: list[tuple[int, Any]], keys: Keys) -> list[tuple[int, Any]]:
+    def _not_renamed(self, batch: list[tuple[int, Any]], at: int, values: list[Any]) -> HostArray:
         """A record may lack a key. If a new one holds its text or its list, the key was renamed."""
-        ledger, renamed = self._reading.ledger, set()
-        if not (lacking := [at for at, (_, r) in enumerate(batch) if _cell(r, keys) is None]):
-            return batch
-        usual = {way for r in self._first if _cell(r, keys) is not None for way in ways(r)}
-        lists = any(isinstance(dig(record, keys), list) for record in self._first)
-        for at in lacking:
-            place, record = batch[at]
-            found = list(ways(record))
-            others = [] if keys in found else [dig(record, w) for w in found if w not in usual]
-            if any(
-                isinstance(v, list) if lists else isinstance(v, str) and " " in v for v in others
-            ):
+        ledger, keys, keep = self._reading.ledger, self._keys[at], np.ones(len(batch), bool)
+        lacking = [n for n, v in enumerate(values) if v is None and keys not in ways(batch[n][1])]
+        having = (record for record in self._first if lacking and _cell(record, keys) is not None)
+        usual, lists = {way for r in having for way in ways(r)}, lacking and self.holds_lists(at)
+        for index in lacking:
+            place, record = batch[index]
+            new = [dig(record, way) for way in ways(record) if way not in usual]
+            if any(type(v) is list if lists else type(v) is str and " " in v for v in new):
                 hint = "Give the key one name, or name the text's keys with --text-column."
                 ledger.bad(place, f"expected the key {keys[-1]!r}, as before", record, hint)
-                renamed.add(at)
-            elif keys not in found:
+                keep[index] = False
+            else:
                 ledger.warn(f"some records lack the key {keys[-1]!r}.")
-        return [row for at, row in enumerate(batch) if at not in renamed]
+        return keep
 
 
 def ways(value: Any, keys: Keys = ()) -> Iterator[Keys]:
