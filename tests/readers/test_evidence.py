@@ -78,6 +78,7 @@ def test_a_column_before_the_ends_is_never_taken_for_one(layout, graph, write):
         "title,author,year\n" + lines("Book {n},{0},199{w}", NAMES),
         lines("{0} 9{1} {w}", NUMBERS),
         lines("{0} {w}.5", NAMES),
+        lines("{n}0\t1,{0}\t1,{1}\tx{w}\tx{n}", NUMBERS[:3] * 9),
         "id,user,name\n" + lines("x{n},{0},{0}", NAMES),
         "Name,Friend 1,Friend 2\n" + lines("{0},{1},Ann", NAMES[:15]) + lines("Ann,{0},{1}", NAMES),
     ],

@@ -11,9 +11,9 @@ from warploom.params.inputs import EdgeInput
 from warploom.readers import limits
 from warploom.readers.graphs.columns import ADJACENCY_HINT, FLAGS, edge_columns
 from warploom.readers.graphs.ends import Ends, as_ids, checked_ends, text_bytes
-from warploom.readers.graphs.sharing import are_near
+from warploom.readers.graphs.sharing import Rivalry
 from warploom.readers.ledger import Ledger, shown
-from warploom.readers.streams.lines import BLANKS, lengths, matches, trimmed, whole_numbers
+from warploom.readers.streams.lines import BLANKS, lengths, matches, trimmed
 from warploom.readers.tables.cells import MISSING, as_text, blanked, decoded, is_list, unlisted
 from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Rows, Table, is_integer, unclear
 from warploom.values.arrays import HostArray
@@ -31,7 +31,8 @@ class TableEdges:
         self._table, self._options, self._ledger = table, options, ledger
         chosen = edge_columns(table, options, ledger)
         self.columns = list(dict.fromkeys(chosen[:2]))
-        self._reach, self._tops = chosen.reach, [0, 0]
+        self._rivalry = None if chosen.rival is None else Rivalry()
+        self.columns += [] if chosen.rival is None else [chosen.rival]
         sources, targets = (table.cells(at) for at in chosen[:2])
         doubted = chosen.must_share and set(sources).isdisjoint(targets)
         self._unshared: list[Ends] | None = [] if doubted else None
@@ -46,6 +47,9 @@ class TableEdges:
 
     def ends(self, rows: Rows) -> Iterator[Ends]:
         options, columns = self._options, list(map(decoded, rows.columns))
+        if self._rivalry and not any(map(is_list, columns)):
+            self._rivalry.add(list(map(as_ids, columns)))
+        columns = columns[:2]
         if any(pa.types.is_nested(column.type) and not is_list(column) for column in columns):
             raise unclear(self._table, self._ledger, "a column of ids holds records", FLAGS)
         if options.lists or any(map(is_list, columns)):
@@ -59,8 +63,6 @@ class TableEdges:
             yield from self.checked(ends)
 
     def checked(self, ends: Ends) -> Iterator[Ends]:
-        for at, ids in enumerate(ends if self._reach else ()):
-            self._tops[at] = max(self._tops[at], int(whole_numbers(ids).max(initial=0)))
         for start in range(0, len(ends.src), _BATCH):
             if self._unshared is not None:
                 self._unshared.append(Ends(*(ids[start : start + _BATCH] for ids in ends)))
@@ -70,10 +72,9 @@ class TableEdges:
 
     def finish(self) -> None:
         self._look_for_shared()
-        first, second = self._tops
-        if self._unshared or (are_near(second, self._reach) and not are_near(first, second)):
+        if self._unshared or (self._rivalry and self._rivalry.is_lost()):
             names = "{source!r} and {target!r}".format(**self._ledger.columns)
-            fault = "share no id" if self._unshared else "are less alike than the next two"
+            fault = "share no id" if self._unshared else "are no more alike than other columns"
             problem = f"{names} {fault}, so they may not be the ends of the edges"
             raise unclear(self._table, self._ledger, problem, FLAGS)
 

@@ -162,6 +162,9 @@ def _by_content(names: Row, columns: list[Column]) -> Chosen | None:
     first, second = columns[:2]
     usable = [column for column in columns if _MEASURES.isdisjoint(words_of(names[column.at]))]
     if not (first.shares(second) or (names == ["", ""] and first.holds_measures())):  # arXiv's ids
+        fractions = [c for c in usable[:3] if c.numeric and c.holds_measures()]
+        if len(fractions) > 1 and second in fractions and fractions[-2].shares(fractions[-1]) > 0.3:
+            return None  # they may be ids such as 1,024
         usable = [column for column in usable if not column.holds_measures()]
     while len(usable) > 2 and any(names) and len(usable[0].ids) == len(usable[0].cells):
         if not _ROW_NUMBERS.fullmatch(tables.plain_name(names[usable[0].at])):

@@ -13,7 +13,13 @@ from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.delimited import DelimitedTable
 from warploom.readers.tables.headers import Layout, Placed, find_layout, unclear_header, usual_width
 from warploom.readers.tables.sniffing import SEPARATORS, best_trial, sample_rows
-from warploom.readers.tables.splitting import COMMENT, NO_SEPARATOR, SPACED_COMMENT, Dialect
+from warploom.readers.tables.splitting import (
+    COMMENT,
+    DECORATION,
+    NO_SEPARATOR,
+    SPACED_COMMENT,
+    Dialect,
+)
 from warploom.readers.tables.table import (
     Row,
     column_of,
@@ -109,7 +115,7 @@ def _dialect(reading: Reading[EdgeInput], cues: EdgeCues) -> Dialect:
     if options.comment is not None:
         return dialect
     if options.lists and named:  # a table of posts, which may start or end with a hashtag
-        return replace(dialect, comment="", tail="")
+        return replace(dialect, comment=f"^({DECORATION})", tail="")
     known = {cell for row in plain for cell in row[:2]}
     if dialect.separator != " " and not numeric:
         # "# 1 fan,bob" is an edge if bob is a vertex, and "1 fan" is none.

@@ -83,7 +83,13 @@ def table_edges(
         yield from read_square(table, ledger)
         return
     edges = TableEdges(table, options, ledger)
-    whole = at_once and not options.lists and isinstance(table, ParquetTable) and table
+    whole = (
+        at_once
+        and len(edges.columns) == 2
+        and not options.lists
+        and isinstance(table, ParquetTable)
+        and table
+    )
     if whole and (arrays := whole.integers(edges.columns)):
         yield from edges.checked(Ends(*map(from_numpy, arrays)))
     else:

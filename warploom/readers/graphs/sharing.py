@@ -4,6 +4,10 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from warploom.readers.streams.lines import whole_numbers
 from warploom.readers.tables.table import SAMPLE_ROWS, Row, counts_rows, is_integer, is_numeric
 
 
@@ -12,7 +16,7 @@ class Chosen(NamedTuple):
     target: int
     why: str = "as they share ids"
     must_share: bool = False  # a guess, which stands only if an id is in both columns
-    reach: int = 0  # the next column's highest number, which may prove to be that of the ids
+    rival: int | None = None  # a column that may prove to be more like the second than the first is
 
 
 class Column:
@@ -41,11 +45,32 @@ class Column:
         if not (self.numeric and other.numeric):
             return self.shares(other) > 0.3
         varied = len(other.ids) > min(5, len(other.cells) / 2) and self.cells != other.cells
-        return varied and (self.shares(other) > 0.5 or are_near(self.top, other.top))
+        return varied and (self.shares(other) > 0.5 or _are_near(self.top, other.top))
 
 
-def are_near(top: int, other: int) -> bool:
+def _are_near(top: int, other: int) -> bool:
     return 0.9 * top < other < top / 0.9
+
+
+class Rivalry:
+    """Follows three columns of numbers to the end of a file, since sorted ones start unevenly."""
+
+    def __init__(self) -> None:
+        self._seen, self._tops, self._rows = np.zeros((3, 1 << 24), bool), [0, 0, 0], 0
+
+    def add(self, columns: list[pa.Array]) -> None:
+        self._rows += len(columns[0])
+        for at, numbers in enumerate(map(whole_numbers, columns)):
+            self._seen[at, numbers & (1 << 24) - 1] = True
+            self._tops[at] = max(self._tops[at], int(numbers.max(initial=0)))
+
+    def is_lost(self) -> bool:
+        """Whether the last two are more alike than the first two, or the first numbers the rows."""
+        (a, b, c), (first, second, third) = self._seen, self._tops
+        ends, later = (np.count_nonzero(b & x) / (np.count_nonzero(b | x) or 1) for x in (a, c))
+        higher = _are_near(second, third) and not _are_near(first, second)
+        own = np.count_nonzero(a) == self._rows > 1.5 * np.count_nonzero(b)
+        return bool(own or later > max(1.5 * ends, 0.05) or (higher and later >= ends / 1.5))
 
 
 def sharing_pair(columns: list[Column]) -> Chosen | None:
@@ -57,12 +82,14 @@ def sharing_pair(columns: list[Column]) -> Chosen | None:
         if b.is_like(c) and any(map(b.is_like, later)) and (a.counts_rows or b.is_like(a)):
             return None  # a vertex and its nearest neighbours
         apart = a.shares(b) < 0.02 and not b.is_like(a)
-        if b.is_like(c) and (b.shares(c) > 1.5 * a.shares(b) or apart):
+        if b.is_like(c) and (b.shares(c) > (1 if a.counts_rows else 1.5) * a.shares(b) or apart):
             # The first is a time or a row's own id, or else a longer file's sorted sources.
             begun = len(a.ids) < len(a.cells) > SAMPLE_ROWS / 2 and a.top < b.top
             foreign = not begun and len(a.ids & (b.ids | c.ids)) < len(a.ids) / 2
-            chosen = Chosen(b.at, c.at, must_share=not a.counts_rows)
-            return chosen if a.counts_rows or foreign else None
+            if a.counts_rows or foreign:
+                return Chosen(b.at, c.at, must_share=not a.counts_rows)
+            if len(a.cells) < SAMPLE_ROWS:  # else the rest of the file will tell
+                return None
         # Numbered rows look like a tree with weights, whose parents are children too.
         weights = len(c.ids) <= min(len(c.cells) / 2, 10) or b.cells == c.cells
         if a.counts_rows and not weights and (a.shares(b) <= 0.6 or b.is_like(c)):
@@ -83,5 +110,6 @@ def sharing_pair(columns: list[Column]) -> Chosen | None:
     others = [column for column in columns if column not in (a, b)]
     if not b.numeric and any(a.is_like(each) or b.is_like(each) for each in others):
         return None
-    rival = b.numeric and c in others and len(c.ids) > 100 and len(c.cells) > SAMPLE_ROWS / 2
-    return Chosen(a.at, b.at, why, True, c.top * rival)
+    times = c.top > 10**8 > 100 * b.top
+    rival = b.numeric and c.numeric and c in others and c.varied and not times
+    return Chosen(a.at, b.at, why, True, c.at if rival and len(c.cells) == SAMPLE_ROWS else None)

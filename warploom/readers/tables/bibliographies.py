@@ -27,7 +27,7 @@ STARTS: dict[Format, str] = {
 }
 # A line with a tag, the tag that opens a record, and the one that ends it.
 _TAGGED = {
-    "ris": (r"([A-Z][A-Z0-9])  ?-(?: |$)(.*)", "TY", "ER"),
+    "ris": (r"([A-Z][A-Z0-9])\s\s?[-–](?:\s|$)(.*)", "TY", "ER"),
     "medline": (r"([A-Z][A-Z0-9]{1,3}) {0,2}-(?: |$)(.*)", "PMID", None),
     "web-of-science": (r"([A-Z][A-Z0-9])(?: |$)(.*)", "PT", "ER"),
 }

@@ -48,7 +48,9 @@ class DelimitedTable(Table):
             if isinstance(found, Records):
                 if len(self.names) > 1 and self.dialect.separator != " ":  # bare separators
                     found = found.without(_filled_cells(found, 0) == 0, "blank", ledger)
-                records = self._checked(found, max(columns) + 1, block)
+                records = self._checked(
+                    found, max(columns[: 2 if self.fewest else None]) + 1, block
+                )
                 found = without_extras(records, header, columns, ledger)
             yield found
 

@@ -25,9 +25,9 @@ from warploom.values.arrow import from_numpy, to_numpy
 
 # Patterns are written so that both Python's re and Arrow's RE2 take them.
 # Code fences, rules under a header, and the count with which SQL clients end a result:
-_DECORATION = r"```\w*$|[-=+|:,; \t]*---[-=+|:,; \t]*$|\(\d+ rows?( affected)?\)$"
-COMMENT = rf"^([#%]|// |{_DECORATION})"
-SPACED_COMMENT = rf"^([#%]([ #%=*-]|$)|// |{_DECORATION})"  # leaves ids such as #topic alone
+DECORATION = r"```\w*$|[-=+|:,; \t]*---[-=+|:,; \t]*$|\(\d+ rows?( affected)?\)$"
+COMMENT = rf"^([#%]|// |{DECORATION})"
+SPACED_COMMENT = rf"^([#%]([ #%=*-]|$)|// |{DECORATION})"  # leaves ids such as #topic alone
 FAILED_FORMULA = r"^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)"  # a cell, and no comment
 NO_SEPARATOR = "\x1f"  # of a table with one column
 _QUOTES_HINT = 'Inside a quoted cell, write a quote as "". Check that the file is not cut off.'
