@@ -151,11 +151,22 @@ def test_two_columns_of_prose_stop_unless_a_name_tells(write):
     assert text_of(path).column("text") == TEXTS
 
 
+def test_the_names_in_a_table_of_weights_are_no_text(write):
+    path = write("a.csv", table(["doc", *"abcdefgh"], ["Book {n}", *["0.{n}"] * 8]))
+    with pytest.raises(InputError, match="no column holds text"):
+        text_of(path)
+
+
 def test_a_databases_escapes_are_no_words_and_other_backslashes_stay(write):
     path = write("a.tsv", "id\ttext\n1\tup\\nnorth\\\\new\n2\t\\N\n")
     assert text_of(path).column("text") == ["up\nnorth\\new", None]
     path = write("b.tsv", "id\ttext\n1\tthe $\\nu$ particle\n2\tand $\\alpha$ too\n")
     assert text_of(path).column("text")[0] == "the $\\nu$ particle"
+
+
+def test_escaped_line_ends_do_not_make_documents(write):
+    with pytest.raises(InputError, match="backslash"):
+        text_of(write("a.tsv", "1\tup\\\nnorth\n2\tdown\\\nsouth\n"))
 
 
 def test_kept_columns_have_the_type_that_all_their_cells_spell(write, as_if_large):
@@ -187,10 +198,10 @@ def test_a_folders_copies_are_no_data_and_a_name_hides_no_edges(write):
     for name in ("t/a.txt", "t/a.txt.bak", "t/b.tmp"):
         folder = write(name, "words").parent
     assert text_of(folder).column("id") == ["a.txt"]
-    for name in ("meta.csv", "labels.csv", "a.csv.bak"):
+    for name in ("0.part", "meta.csv", "labels.csv", "a.csv.bak"):
         write(f"e/{name}", f"source,target\n{name},x\n")
     folder = write("e/nodes.csv", "id,label\nx,Ex\n").parent
-    assert graph_of(folder).rows == [("labels.csv", "x"), ("meta.csv", "x")]
+    assert graph_of(folder).rows == [("0.part", "x"), ("labels.csv", "x"), ("meta.csv", "x")]
 
 
 def test_folders_names_are_columns(tmp_path):

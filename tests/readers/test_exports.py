@@ -174,6 +174,7 @@ USERS = [{"id": n, "about": "I write about wheat, oats and rye"} for n in range(
             None,
         ),
         ([{"next": "x", "posts": POSTS[:3]}, {"next": None, "posts": POSTS[3:]}], None),
+        ([POSTS[:3], POSTS[3:]], None),
         ([{"kind": "Listing", "data": {"after": "x", "children": POSTS}}], None),
         (
             [{"chats": {"list": [{"messages": POSTS[:2]}, {"messages": POSTS[2:]}]}}],

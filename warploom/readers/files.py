@@ -23,7 +23,7 @@ _ABOUT = re.compile(
     r"^(readme\b|manifest$|(licen[cs]e|copying|citation)(\.(txt|md|rst|cff|bib))?$)"
 )
 _VERTICES = re.compile(r"(^|[-_. ])(nodes|nodelist|vertices|labels|features)\.\w+$")
-_NOT_DATA = r"\.(bak|tmp|temp|orig|swp|crdownload|part|png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$"
+_NOT_DATA = r"\.(bak|tmp|temp|orig|swp|crdownload|png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$"
 _NOT_EDGES = r"\.(nodes|circles|feat|egofeat|featnames|clu|vec|html?|md|pdf)$"
 _SLACK = re.compile(r"(users|org_users|channels|groups|dms|mpims|integration_logs|canvases)\.json")
 _INDEX = re.compile(r"_?(meta(data)?|index|manifest|catalog(ue)?|labels)\.")
@@ -73,15 +73,12 @@ def arrange_folder(name: str, files: list[File], kind: Kind) -> list[File]:
         raise InputError(f"{name} holds a Delta table, not all of whose files count.", hint)
     names = {file.basename for file in files}
     if kind == "edges":
-        konect = {
-            f"{n}.{each[4:]}" for each in names if each[:4] == "out." for n in ("meta", "ent")
-        }
+        networks = [each.removeprefix("out.") for each in names if each.startswith("out.")]
+        konect = tuple(f"{about}.{each}" for each in networks for about in ("meta", "ent"))
         aside = {f for f in files if re.search(f"{_NOT_DATA}|{_NOT_EDGES}", f.basename.lower())}
-        aside |= {f for f in files if _is_about(f) or f.basename.startswith(tuple(konect))}
-        files = [
-            f if f in aside else replace(f, is_doubtful=bool(_VERTICES.search(f.basename.lower())))
-            for f in files
-        ]
+        aside |= {f for f in files if _is_about(f) or f.basename.startswith(konect)}
+        doubtful = {f for f in files if _VERTICES.search(f.basename.lower())} - aside
+        files = [replace(f, is_doubtful=True) if f in doubtful else f for f in files]
     else:
         by_path = {file.name: file for file in files}
         files = with_vocabularies(files, lambda file, other: by_path.get(beside(file.name, other)))

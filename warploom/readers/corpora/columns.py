@@ -150,9 +150,9 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
         if named := [at for at in sizes if names[at] == name and sizes[at] >= longest / 4]:
             return [max(named, key=sizes.__getitem__)], "by its name"
     worded = [at for at in sizes if not rows or (sizes[at] and not _are_labels(cells[at]))]
-    counts = sum(all(map(str.isdecimal, column)) for column in cells.values() if column)
+    counts = sum(map(tables.is_numeric, cells.values()))
     if counts > max(0.8 * len(names), 5):  # a column for each word, beside the documents' names
-        worded = [at for at in worded if tables.is_prose(cells[at]) or _names_text(table.names[at])]
+        worded = [at for at in worded if tables.is_prose(cells[at])]
     if not worded:
         hint = "Name it with --text-column, or a list of records with --records."
         raise tables.unclear(table, ledger, "no column holds text", hint)

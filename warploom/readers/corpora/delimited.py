@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from warploom.params.inputs import TextInput
 from warploom.readers import limits
@@ -54,6 +54,12 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     firsts = (sample_rows(reading.head, Dialect(separator), 5) for separator in SEPARATORS)
     if not reading.head.complete and min(map(len, firsts)) < 5:  # a few cells fill the head
         reading.head = reading.first_lines(limits.LINE_BYTES // 4)
+    top = reading.head.lines[:200]
+    if not options.separator and any(
+        re.match(r'[^"]*\t[^"]*[^\\]\\$', a) and "\t" not in b for a, b in pairwise(top)
+    ):
+        problem = "a backslash seems to escape line ends, as MySQL writes them"
+        raise reading.ledger.error(problem, "Export it as CSV, or give --separator tab.")
     dialect, rows, named, regular = try_separators(reading)
     lone = bool(rows) and len(rows[0]) == 1 and cues.names_one_column(rows[0][0])
     wide = named and usual_width(rows) > 1 if lone else named or regular > 0.85

@@ -41,7 +41,7 @@ class TableEdges:
             table.guessed = chosen.target
         self._single = not options.lists and options.format != "table"
         if self._single:  # a comma or a space says less, unless it is common: "Paris, Texas"
-            self._refuse_among(cells, set(cells), max(len(targets) / 5, 1))
+            self._refuse_among(cells, set(cells), max(len(targets) / 20, 1))
         ids = [i for cell in cells for i in cell.split(ITEM) if not re.match(MISSING, i)]
         self._missing = MISSING if ids and all(map(is_integer, ids)) else r"^\\N$"
 

@@ -78,21 +78,19 @@ class ArrowTable(_Typed):
 
 
 class ParquetTable(_Typed):
-    def __init__(self, file: File, *, trusted: bool = False) -> None:
+    def __init__(self, file: File) -> None:
         self._file = file
         with _undamaged(file.name, "Parquet file"), self._open() as parquet:
             self.metadata, self.schema = parquet.metadata, parquet.schema_arrow
             self.names: list[str] = self.schema.names
             self._groups = [self.metadata.row_group(g) for g in range(parquet.num_row_groups)]
-        self._trusted = trusted
-        if not trusted:
-            size = file.path.stat().st_size
-            check_expansion(file.name, sum(group.num_rows for group in self._groups), size, "rows")
-            check_expansion(file.name, sum(group.total_byte_size for group in self._groups), size)
+        size = file.path.stat().st_size
+        check_expansion(file.name, sum(group.num_rows for group in self._groups), size, "rows")
+        check_expansion(file.name, sum(group.total_byte_size for group in self._groups), size)
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:
         fixed = all(pa.types.is_primitive(self.schema.types[at]) for at in columns)
-        return self._rows(columns, _BATCH_ROWS if fixed or self._trusted else _TEXT_ROWS)
+        return self._rows(columns, _BATCH_ROWS if fixed else _TEXT_ROWS)
 
     def _start(self, columns: Sequence[int]) -> Iterator[Rows]:
         return self._rows(columns, 250)
@@ -115,12 +113,8 @@ class ParquetTable(_Typed):
             with self._open(self.metadata) as parquet:
                 names = [self.names[column]]
                 for batch in parquet.iter_batches(_BATCH_ROWS, [group], names, use_threads=False):
-                    values = to_numpy(batch.column(0))
-                    if (
-                        batch.column(0).null_count
-                        or len(values) > len(rest)
-                        or not _fit(values, kind)
-                    ):
+                    values, gaps = to_numpy(batch.column(0)), batch.column(0).null_count
+                    if gaps or len(values) > len(rest) or not _fit(values, kind):
                         return False
                     rest[: len(values)] = values
                     rest = rest[len(values) :]
@@ -141,9 +135,7 @@ class ParquetTable(_Typed):
                 most = min(batch_rows, _BATCH_BYTES // self._longest_repeated + 1)
                 for batch in parquet.iter_batches(most, columns=wanted):
                     batch.validate(full=True)
-                    if not self._trusted and not all(
-                        map(pa.types.is_primitive, batch.schema.types)
-                    ):
+                    if not all(map(pa.types.is_primitive, batch.schema.types)):
                         size += _plain_bytes(batch)
                         check_expansion(self._file.name, size, self._file.path.stat().st_size)
                     rows += len(batch)
@@ -157,7 +149,7 @@ class ParquetTable(_Typed):
     def _longest_repeated(self) -> int:
         """The size of the longest text in a dictionary page, which every row may repeat."""
         longest = 1
-        for number, group in enumerate([] if self._trusted else self._groups):
+        for number, group in enumerate(self._groups):
             chunks = map(group.column, range(group.num_columns))
             paths = [
                 chunk.path_in_schema

@@ -59,13 +59,13 @@ class JsonTable(RecordTable):
             ledger.note(f"the records are under {path!r} (--records overrules).", records=path)
         if self._way and not several and values:
             self.nodes = unwrapped(values[0], (*self._way[:-1], "nodes"))
+        listed = any(type(value) is list and dict in map(type, value[:1]) for value in values[:9])
+        self._paged = listed or bool(self._way)
         self._wraps = tokens and all(map(_is_token_list, values or [None]))
         super().__init__(reading, self._records)
         if not self.names and not self.nodes and (named or self._whole is not None):
-            hint = "Give --records the keys that lead to them, joined by dots."
-            raise ledger.error(
-                "the JSON is empty of records", hint if named else "Export it again."
-            )
+            hint = "Give --records the keys that lead to them." if named else "Export it again."
+            raise ledger.error("the JSON is empty of records", hint)
 
     def spells(self, at: int) -> bool:
         return not any(isinstance(dig(record, self._keys[at]), str) for record in self._first)
@@ -77,36 +77,26 @@ class JsonTable(RecordTable):
             yield from self._rows(self._records((), ledger), columns)
             return
         kinds = [{type(dig(record, way)) for record in self._first} for way in keys]
-        plain = all(len(way) == 1 and isinstance(way[0], str) for way in keys) and not self._way
+        plain = all(len(way) == 1 and isinstance(way[0], str) for way in keys) and not self._paged
         plain &= all(kind in ({int}, {str}) for kind in kinds)
         fields = ((way[0], _TYPES[kind.pop()]) for way, kind in zip(keys, kinds, strict=True))
-        schema = pa.schema(fields) if plain else None
-        for block, rows in ahead(
-            lambda b: schema and regular_rows(b, schema), self._reading.blocks()
-        ):
+        schema, blocks = pa.schema(fields) if plain else None, self._reading.blocks()
+        for block, rows in ahead(lambda block: schema and regular_rows(block, schema), blocks):
             yield from [rows] if rows else self._rows(self._records([block], ledger), columns)
 
     def _records(self, blocks: Iterable[Block], ledger: Ledger) -> Iterator[tuple[int, Any]]:
         placed = self._lines(blocks, ledger) if self._whole is None else enumerate(self._whole, 1)
         for place, value in placed:
-            if not self._way:
-                bare = self._wraps or not isinstance(value, dict | list)
-                yield place, {"tokens" if self._wraps else "text": value} if bare else value
+            if not self._paged:
+                yield place, {"tokens": value} if self._wraps else _as_record(value)
                 continue
-            records = unwrapped(value, self._way)
-            if not records and (other := records_keys([value], True, ledger)) not in (
-                (),
-                self._way,
-            ):
-                ledger.bad(ledger.numbered + 1, f"expected records under {self._way[-1]!r}", other)
-            ledger.skip("empty page", not records)
             ledger.unit = "record"  # several share a line, so they are numbered
-            for record in records:
-                ledger.numbered += 1
-                yield (
-                    ledger.numbered,
-                    record if isinstance(record, dict | list) else {"text": record},
-                )
+            if not (records := unwrapped(value, self._way)):
+                if other := records_keys([value], True, ledger):
+                    ledger.bad(ledger.numbered + 1, "expected records under the same key", other)
+                ledger.skip("empty page")
+            ledger.numbered += len(records)
+            yield from enumerate(map(_as_record, records), ledger.numbered - len(records) + 1)
 
     def _lines(self, blocks: Iterable[Block], ledger: Ledger) -> Iterator[tuple[int, Any]]:
         for lines in (Lines.of(block).filled(ledger) for block in blocks):
@@ -138,11 +128,9 @@ class JsonTable(RecordTable):
         try:
             value = _parse(text, partial=ledger.cut)
         except ValueError as error:
-            place = re.search(r"at line (\d+)", str(error))
+            line = next(map(int, re.findall(r"at line (\d+)", str(error))), None)
             problem = f"the JSON is cut off or invalid ({_reason(error)})"
-            raise ledger.error(
-                problem, "Export it again.", int(place[1]) if place else None
-            ) from None
+            raise ledger.error(problem, "Export it again.", line) from None
         return value if isinstance(value, list) else [value]
 
 
@@ -206,6 +194,10 @@ def _reason(error: ValueError) -> str:
     if "recursion" in str(error):
         return f"it is nested deeper than the limit of {limits.JSON_DEPTH}"
     return re.sub(r" at line \d+ column", " at column", str(error))
+
+
+def _as_record(value: Any) -> Any:
+    return value if isinstance(value, dict | list) else {"text": value}
 
 
 def _is_token_list(value: Any) -> bool:

@@ -81,7 +81,8 @@ def _with_quoting(dialect: Dialect, text: str) -> Dialect:
         tabs=max(tabs[0], Counter(tabs).most_common(1)[0][0]) if tabs and s == "\\\t" else 0,
         quote="'" if len(single) > text.count("\n") / 2 and not re.search(r".\['", bare) else '"',
         backslashes='\\"' in text and bool(re.search(rf'(?m)(^|{s}) ?"[^"]*\\"[^{s}\n"]', text)),
-        bare_na='"' in text and all(word in ("NA", "TRUE", "FALSE") for word in words),
+        bare_na='"' in text
+        and all(word in ("NA", "NULL", "TRUE", "FALSE", "Inf", "NaN") for word in words),
     )
 
 

@@ -24,8 +24,8 @@ from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
 # Patterns are written so that both Python's re and Arrow's RE2 take them.
-# Code fences, rules under a header, and the count with which SQL clients end a result:
-DECORATION = r"```\w*$|[-=+|:,; \t]*---[-=+|:,; \t]*$|\(\d+ rows?( affected)?\)$"
+# Code fences, rules under a header, and what SQL clients put at the end of a result:
+DECORATION = r"```\w*$|[-=+|:,; \t]*---[-=+|:,; \t]*$|\(\d+ rows?( affected)?\)$|\\\.$"
 COMMENT = rf"^([#%]|// |{DECORATION})"
 SPACED_COMMENT = rf"^([#%]([ #%=*-]|$)|// |{DECORATION})"  # leaves ids such as #topic alone
 FAILED_FORMULA = r"^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)"  # a cell, and no comment
@@ -137,7 +137,7 @@ def _content(
     lines = lines[: (count := len(lines) - spare)]
     filled = len(lines := lines.where(lengths(lines.text) > 0))
     usual = dialect.comment in (COMMENT, SPACED_COMMENT)
-    if dialect.comment and (not usual or lines.starting_with("#%/`-=+|:( ").any()):
+    if dialect.comment and (not usual or lines.starting_with("#%/`-=+|:( \\").any()):
         failed = matches(lines.text, FAILED_FORMULA)
         lines = lines.where(~matches(lines.text, dialect.comment) | failed)
     if dialect.tail and any(mark in block.data for mark in b"#{([;"):
@@ -207,7 +207,7 @@ def _quoted(lines: Lines, dialect: Dialect, width: int = 0) -> Iterator[Records]
         ),
         csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
-            null_values=["NA"],
+            null_values=["NA", "NULL"],
             strings_can_be_null=dialect.bare_na,
             quoted_strings_can_be_null=False,
         ),
