@@ -144,6 +144,11 @@ def test_exports_in_a_folder_are_not_a_document_each(writer, write):
     assert len(text_of(folder).records) == len(works)
 
 
+def test_latex_too_deep_to_follow_keeps_its_words(write):
+    path = write("a.bib", "@article{k, title = {" + "\\emph{" * 2000 + " wheat" + "}" * 2002)
+    assert text_of(path).column("text")[0].endswith(" wheat")
+
+
 def test_text_that_quotes_an_entry_is_no_bibliography(write):
     texts = ["Wheat grows here", "and so it goes on", "@article{key, title = {Oats}}", "The end"]
     assert text_of(write("a.txt", "\n".join(texts))).column("text") == texts

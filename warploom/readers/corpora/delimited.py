@@ -54,10 +54,8 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     firsts = (sample_rows(reading.head, Dialect(separator), 5) for separator in SEPARATORS)
     if not reading.head.complete and min(map(len, firsts)) < 5:  # a few cells fill the head
         reading.head = reading.first_lines(limits.LINE_BYTES // 4)
-    top = reading.head.lines[:200]
-    if not options.separator and any(
-        re.match(r'[^"]*\t[^"]*[^\\]\\$', a) and "\t" not in b for a, b in pairwise(top)
-    ):
+    tabbed = [a for a, b in pairwise(reading.head.lines[:200]) if "\t" in a and "\t" not in b]
+    if not options.separator and any('"' not in a and re.match(r"[^\\]\\", a[-2:]) for a in tabbed):
         problem = "a backslash seems to escape line ends, as MySQL writes them"
         raise reading.ledger.error(problem, "Export it as CSV, or give --separator tab.")
     dialect, rows, named, regular = try_separators(reading)
@@ -67,7 +65,7 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
         wide = False
     if not wide and not options.separator:  # one column, in which a comma is just a comma
         dialect = Dialect(NO_SEPARATOR, dialect.quote, dialect.backslashes)
-    elif options.comment is None and _starts_with_text(reading.head, dialect):
+    elif options.comment is None and _starts_with_text(reading.head, dialect, rows):
         dialect = replace(dialect, comment="")  # the text comes first, and may start with a #
     sample = sample_rows(reading.head, dialect)
     layout = find_layout(sample, cues, options, reading.ledger)
@@ -82,8 +80,9 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     return DelimitedTable(reading, dialect, names, sample, layout)
 
 
-def _starts_with_text(head: Head, dialect: Dialect) -> bool:
-    rows = [row.cells for row in sample_rows(head, replace(dialect, comment=""), 200)]
+def _starts_with_text(head: Head, dialect: Dialect, rows: list[Row]) -> bool:
+    if any(re.match(SPACED_COMMENT, line) for line in head.lines[:200]):
+        rows = [row.cells for row in sample_rows(head, replace(dialect, comment=""), 200)]
     firsts = [row[0] for row in rows if len(row) > 1]
     return sum(" " in cell for cell in firsts) > len(firsts) / 2
 

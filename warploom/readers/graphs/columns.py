@@ -50,7 +50,8 @@ class EdgeCues:
         ends = self.options.source_column, self.options.target_column
         if tables.has_names(row, *ends, self.options.together_column):
             return True
-        pair = None if any(len(cell) > 60 for cell in row) else named_pair(row)
+        unfit = all(map(is_number, row)) or any(len(cell) > 60 for cell in row)
+        pair = None if unfit else named_pair(row)
         # In a network of words, "from" and "to" are vertices, and come up again.
         return pair is not None and not all(row[at] in _cells(below, row) for at in pair)
 

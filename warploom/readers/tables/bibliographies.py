@@ -6,6 +6,7 @@ tagged formats share a loop here, while BibTeX is left to bibtexparser.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
 from typing import Any, Literal
@@ -54,7 +55,7 @@ def open_bibliography(reading: Reading[FileInput], format: str) -> RecordTable:
 def _tagged(format: str, blocks: Iterable[Block], ledger: Ledger) -> Works:
     pattern, opener, closer = _TAGGED[format]
     tagged, synonyms = re.compile(pattern), _RIS_SYNONYMS if format == "ris" else {}
-    fields: dict[str, list[str]] = {}
+    fields: dict[str, list[list[str]]] = {}  # the lines of each value of each tag
     start, tag = 0, ""
     lines = (n for b in blocks for n in enumerate(b.data.decode().split("\n")[:-1], b.first))
     for number, line in chain(lines, [(0, f"{opener}{'-' if closer is None else '  -'} ")]):
@@ -64,20 +65,20 @@ def _tagged(format: str, blocks: Iterable[Block], ledger: Ledger) -> Works:
                 problem = f"expected a record that ends with {closer}"
                 ledger.bad(start, problem, fields, "Check that the file is not cut off.")
             else:
-                yield start, {t: v if t in _LISTS else "\n".join(v) for t, v in fields.items()}
+                work = {t: list(dict.fromkeys(map(" ".join, v))) for t, v in fields.items()}
+                yield start, {t: v if t in _LISTS else "\n".join(v) for t, v in work.items()}
             fields = {}
         if found and (fields or found[1] == opener):
             start, tag = start if fields else number, synonyms.get(found[1], found[1])
-            if (value := found[2].strip()) not in fields.setdefault(tag, []) or tag in _LISTS:
-                fields[tag].append(value)
+            fields.setdefault(tag, []).append([found[2].strip()])
         elif found and found[1] not in (closer, "FN", "VR", "EF"):
             ledger.bad(number, f"expected a record that starts with {opener}", line)
         elif not fields:
             ledger.skip("title" if line.strip() else "blank", not (found and found[1] == closer))
         elif line.strip() and tag in _LISTS and format != "medline":
-            fields[tag].append(line.strip())
+            fields[tag].append([line.strip()])
         elif line.strip():
-            fields[tag][-1] += f" {line.strip()}"
+            fields[tag][-1].append(line.strip())
 
 
 def _entries(blocks: Iterable[Block], ledger: Ledger) -> Works:
@@ -102,7 +103,8 @@ def _entries(blocks: Iterable[Block], ledger: Ledger) -> Works:
 
 def _plain(latex: str) -> str:
     if "\\" in latex:
-        latex = _from_latex()(re.sub(r"(?<!\\)([%&])", r"\\\1", latex))  # exports leave these bare
+        with suppress(Exception):  # LaTeX that pylatexenc cannot follow stays as it is
+            latex = _from_latex()(re.sub(r"(?<!\\)([%&])", r"\\\1", latex))  # often left bare
     return " ".join(latex.replace("{", "").replace("}", "").split())
 
 

@@ -9,14 +9,15 @@ from warploom.readers.tables.records import INVERTED, Keys, dig
 from warploom.readers.tables.table import shape_of
 
 _LISTS = ("edges", "links", "documents", "data", "records", "rows", "items", "results")
-_OWN_TEXT = {"text", "body", "content", "abstract", "full_text", INVERTED}
+_OWN_TEXT = {"text", "body", "content", "abstract", "full_text"}
 
 
 def records_keys(values: list[Any], several: bool, ledger: Ledger) -> Keys:
     """The way to the records that these values wrap; none if they are records themselves."""
     objects = [value for value in values if isinstance(value, dict)]
     own = {key: v for value in objects for key, v in value.items() if isinstance(v, str | int)}
-    if any(isinstance(own.get(key), str) for key in _OWN_TEXT):
+    works = any(value.keys() & {INVERTED, "referenced_works"} for value in objects)
+    if works or any(isinstance(own.get(key), str) for key in _OWN_TEXT):
         return ()
     sizes: dict[Keys, int] = {}
     for keys, items in (found for value in objects for found in _lists(value, (), several)):
@@ -25,7 +26,7 @@ def records_keys(values: list[Any], several: bool, ledger: Ledger) -> Keys:
     if several:  # a page has neither an id nor ends of its own, nor its records' text
         names = {str(key).lower() for value in objects for key in value}
         prose = sum(len(text) for text in map(str, own.values()) if " " in text)
-        if names & {"id", "source", "src", "from", "title", INVERTED} or prose > 80:
+        if names & {"id", "source", "src", "from", "title"} or prose > 80:
             return ()
         if not known and len(own) > 2 * len(sizes) + 2:
             return ()

@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
+
+import numpy as np
 
 from warploom.params.inputs import FileInput
 from warploom.readers.streams.decoding import Block
@@ -35,7 +38,10 @@ def sample_rows(head: Head, dialect: Dialect, most: int = SAMPLE_ROWS) -> list[P
         whole = len(lines) + top == len(head.lines)
         block = Block("\n".join([*lines, ""]).encode(), head.first + top, len(lines))
         records, broken, *_ = split(block, dialect, last=whole and head.complete)
-        found = {n: records.row(at) for at, n in enumerate(records.numbers[:most].tolist())}
+        records = records.where(np.arange(len(records)) < most)
+        cells = (cell or "" for cell in records.tails(0)[0].to_pylist())
+        widths = zip(records.numbers.tolist(), records.widths.tolist(), strict=True)
+        found = {number: list(islice(cells, width)) for number, width in widths}
         found |= {int(n): [t.as_py()] for n, t in zip(broken.numbers, broken.text, strict=True)}
         if whole or len(found) > most / 2:
             break

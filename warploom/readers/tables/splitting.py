@@ -184,7 +184,8 @@ def _quoted(lines: Lines, dialect: Dialect, width: int = 0) -> Iterator[Records]
     """Arrow takes rows of one width at a time, and tells that of the others."""
     if not len(lines):
         return
-    width = width or int(Records.merged(list(_quoted(lines[-1:], dialect, 1))).widths[0])
+    unquoted = lines.text[-1].as_py().split(dialect.quote)[::2]
+    width = width or min("".join(unquoted).count(dialect.separator) + 1, limits.COLUMNS)
     if width > limits.COLUMNS:  # no table has so many, which its reader will say
         yield _plain(lines, dialect)
         return
