@@ -1,4 +1,4 @@
-"""Verifies, then times, LDA on one GPU: python -m benchmarks.lda [PART...] [--out docs]
+"""Verifies, then times, LDA on one GPU: python -m benchmarks.lda [PART...] [--out DIR]
 
 news       both samplers at 1,024 topics, and how soon they reach CuLDA's held-out likelihood
 sizes      other numbers of topics, and a learnt alpha

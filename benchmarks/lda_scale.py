@@ -1,4 +1,4 @@
-"""Verifies, then times, LDA past one GPU: python -m benchmarks.lda_scale [PART...] [--out docs]
+"""Verifies, then times, LDA past one GPU: python -m benchmarks.lda_scale [PART...] [--out DIR]
 
 projection  each worker's sweep timed alone on one GPU, plus transfers at the links' stated speeds
 limit       streamed from the host, under a memory limit

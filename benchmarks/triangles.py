@@ -1,6 +1,6 @@
-"""Verifies, then times, triangle counting on a GPU: python -m benchmarks.triangles [--out docs]
+"""Verifies, then times, triangle counting on a GPU: python -m benchmarks.triangles [--out DIR]
 
-With --out it writes the table and the chart that docs/triangles.md shows.
+With --out it writes the table and the chart that benchmarks/results keeps.
 """
 
 import argparse

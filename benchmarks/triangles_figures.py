@@ -13,7 +13,7 @@ def _by_graph(*times: float | None) -> dict[str, float]:
     return {name: ms for name, ms in zip(_GRAPHS, times, strict=True) if ms is not None}
 
 
-# Counting with the graph resident, in ms on an H100. docs/triangles.md says how they were taken.
+# Counting with the graph resident, in ms on an H100. The README here says how they were taken.
 PEERS = {
     "TriCore": _by_graph(19.0, 109, 655, None, 13.0, 55.3, 37.0),
     "TRUST": _by_graph(15.8, 94.0, 606, None, 3.37, 26.8, 12.4),

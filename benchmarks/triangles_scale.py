@@ -6,7 +6,7 @@ workers     two Dask workers that share the GPU
 gpus        the real thing: the whole call on 1, 2, 4... of the visible GPUs
 copies      five disjoint copies of the graph, which for kron26 pass 32-bit offsets
 
-With --out it writes docs/triangles-scale.md to that folder, with those parts' sections renewed.
+With --out it writes triangles-scale.md to that folder, with those parts' sections renewed.
 """
 
 import argparse

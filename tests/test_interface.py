@@ -5,12 +5,14 @@ today's names, but for the commands' JSON keys, which need real runs: see flows/
 """
 
 import inspect
+import re
 from pathlib import Path
 from typing import get_args
 
 from pydantic import BaseModel
 
 import warploom
+from tests import option_tables
 from warploom.cli import COMMANDS, make_app
 from warploom.flows.pipeline import pipeline, pipeline_file
 from warploom.flows.tuning import retrain
@@ -93,8 +95,19 @@ def test_the_reference_has_every_command_and_python_name():
 
 
 def test_the_reference_has_every_json_key():
-    pages = manual("reference", "graphs", "store")  # it links to the other two for a few objects
-    assert not [path for path in listed("json ") if f"`{path.rpartition('.')[2]}`" not in pages]
+    page = manual("reference")
+    assert not [path for path in listed("json ") if f"`{path.rpartition('.')[2]}`" not in page]
+
+
+def test_the_manual_has_every_flag():
+    pages = manual(*(page.stem for page in option_tables.REFERENCE.parent.glob("*.md")))
+    flags = {line.split()[-1] for line in listed("warploom ")}
+    assert flags <= set(re.findall(r"--[a-z-]+", pages))
+
+
+def test_the_tables_of_options_are_current():
+    page = manual("reference")
+    assert page == option_tables.renewed(page), "run `python -m tests.option_tables`"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,16 @@
-"""Builds the oriented CSR from raw edge rows, on either twin."""
+"""Builds the oriented CSR from raw edge rows, on either twin.
+
+On a GPU:
+
+1. Number. Ids stand for themselves unless they are negative or far more spread out than there are
+   rows; then they are sorted and renumbered first, which is slower.
+2. Rank. Degrees come from a sample of the rows. If none stands out, as on a mesh, vertices keep
+   their order and so their locality. Otherwise they go by degree, which keeps every row short.
+3. Bucket. Each edge goes to the row of its lower end, in up to four passes and no global sort.
+4. Sort each row, and drop its repeats. One block sorts a row of millions, in global memory.
+
+Rows that do not fit stream through the GPU; past 16 passes the host builds the graph instead.
+"""
 
 from warploom.gpu_kernels.devices import on_device
 from warploom.values.arrays import Array, namespace, on_gpu

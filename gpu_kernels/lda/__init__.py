@@ -1,4 +1,36 @@
-"""The inner steps of LDA: what both twins offer, and the one place that chooses between them."""
+"""The inner steps of LDA: what both twins offer, and the one place that chooses between them.
+
+A token of word w takes topic k in proportion to (n_dk + alpha_k) * weight_k, where
+weight_k = (n_wk + beta) / (n_k + V * beta) and no count includes the token itself. `full` weighs
+every topic in the document, and the prior. `pooled` weighs 16 of its tokens, or 32 on a CPU.
+
+On a GPU the layout is that of CuLDA (Xie, Liang, Li and Tan, "CuLDA_CGS: Solving Large-scale LDA
+Problems on GPUs", arXiv:1803.04631). Tokens stand in word order, with 16-bit topics. A block takes
+a run of one word's tokens, and puts that word's weights, and their prefix sums under alpha, in
+shared memory. A draw falls to the document's part or to the prior, which is a binary search.
+We depart from CuLDA in these ways:
+
+- A thread takes a token, where CuLDA gives it a warp. The token's own count is always taken out.
+- `pooled` reads one 32-byte sector per token, whatever the document's length.
+- A sweep has two phases, even and then odd word ids, and all counts are refreshed after each.
+- Runs are ordered so that the documents being read stay in L2. Those of rare words, which mostly
+  wait for memory, are spread among the others.
+
+A cold start hashes each word to a topic, and puts a document on four of the topics that its words
+hit most, so that documents with the same words start together. Tokens start at random with fewer
+than 16 topics, with a warm prior, and in a small corpus.
+
+Results do not depend on configs, threads, shards or checkpoints: random numbers are a function of
+the seed, the sweep and the token's place; counts change only in integers, between phases; and
+floats are summed in one order.
+
+In a team, as in CuLDA, each worker keeps a run of documents with an equal number of tokens, and a
+copy of the table. After a phase only the changes move, sparse where that is smaller: each worker
+sums its part of the words, and all apply the sums. GPUs in one host read these messages in place,
+beside the next phase's first kernel. Without peer access they copy them, and wait twice a phase.
+A share that does not fit is streamed in shards: from pinned memory at about 8 bytes a token for a
+GPU, and from disk for a CPU.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

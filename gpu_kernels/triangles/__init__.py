@@ -1,4 +1,26 @@
-"""Counts the triangles of a graph that fits one device, on either twin."""
+"""Counts the triangles of a graph that fits one device, on either twin.
+
+The GPU's kernels, for a triangle u < v < w:
+
+vertex   A thread per u, with a row of up to four in registers. For meshes and roads.
+edge     A thread per edge merges two rows. For small graphs and short rows.
+tricore  A warp per edge searches the longer row, whose top levels are in shared memory (TriCore:
+         Hu, Liu and Huang, SC 2018). For small, dense graphs.
+hash     u's row is in shared memory, and its neighbours' rows stream past it. For even degrees.
+pivot    v's row is, and only the part of u's row beyond v streams past. For large, skewed graphs.
+
+In `hash` and `pivot`, the top 65,535 vertices are hubs: 16-bit numbers, looked up in an 8 KB
+bitmap. Others go in a cuckoo table with two probes and no branch; if keys collide, other hashes
+are tried, then smaller pieces. Rows are padded to 16-byte chunks, and a warp lays 32 uneven row
+ends side by side, so that no lane idles. A warp takes a pivot of up to 128 neighbours, and a block
+a larger one. `pivot` also visits the longest rows a cache-full at a time, and counts the dense
+core on tensor cores; a survey of the top rows picks the core that saves the most, or none.
+Per-vertex counts put a counter beside each slot of the table, and use no core.
+
+With a row of over 262,140 ordinary vertices, both hand the graph to `tricore`, though the result
+still names the config that was chosen. `pivot-b128-h65535-c32768` means 128 threads a block,
+65,535 hubs, and a core of at most 32,768 vertices.
+"""
 
 from typing import Protocol
 

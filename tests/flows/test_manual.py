@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+OTHERS = [ROOT / "CHANGELOG.md", *sorted((ROOT / "benchmarks").rglob("*.md"))]
 
 
 def tokens(page):
@@ -46,7 +46,7 @@ def test_examples_run(page, server, tmp_path, monkeypatch):
             assert done.returncode == 0, f"{place}: {done.stderr}"
 
 
-@every_page
+@pytest.mark.parametrize("page", PAGES + OTHERS, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     parts = [part for token in tokens(page) for part in token.children or ()]
     targets = [part.attrs.get("href") or part.attrs.get("src") for part in parts]

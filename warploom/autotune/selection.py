@@ -26,7 +26,8 @@ WAYS = ("auto", "gcn", "rule")
 VARIABLE = "WARPLOOM_WEIGHTS"
 SHIPPED = Path(__file__).parent / "weights"
 
-# Below these, a prediction takes longer than it can be expected to save (docs/tuning.md).
+# Below these, a prediction takes longer than it can be expected to save: see
+# benchmarks/results/gcn.md.
 FEWEST_EDGES = 30_000_000
 FEWEST_SAMPLES = 1_000_000_000  # tokens × iterations
 # Past this, the rule has been as good over a whole run.
