@@ -217,10 +217,13 @@ class Catalog:
         with suppress(StoreError):
             self._mark("aliases", number)
 
-    def label(self, version: int, topic: int, text: str) -> None:
-        """Name a topic in this version and all later ones. Empty text takes the name away."""
+    def label(self, version: int, topic: int, text: str, anchor: Ref | None = None) -> None:
+        """Name a topic in this version and all later ones. Empty text takes the name away.
+
+        `anchor` is the topic as it is in this version, and stays for as long as the label.
+        """
         record = {"version": version, "topic": topic, "label": text, "created": now()}
-        number = self._append("labels", lambda: record)
+        number = self._append("labels", lambda: {**record, "anchor": anchor and anchor.name})
         with suppress(StoreError):
             self._mark("labels", number)
 
@@ -231,8 +234,16 @@ class Catalog:
 
     def labelled_in(self) -> dict[int, int]:
         """By topic id, the version in which it was given the label that it has now."""
+        return {record["topic"]: record["version"] for record in self._standing_labels()}
+
+    def anchors(self) -> dict[int, Ref]:
+        """By topic id, the topic as it was in that version, if the label came with it."""
+        records = self._standing_labels()
+        return {r["topic"]: Ref.parse(r["anchor"]) for r in records if r.get("anchor")}
+
+    def _standing_labels(self) -> list[dict[str, Any]]:
         last = {record["topic"]: record for record in self._log("labels").values()}
-        return {topic: record["version"] for topic, record in last.items() if record["label"]}
+        return [record for record in last.values() if record["label"]]
 
     def _marks(self, log: str) -> dict[int, str]:
         marks = (MARK.fullmatch(f.key) for f in self._backend.under(f"names/{self.name}/last"))

@@ -93,6 +93,9 @@ class _Needs:
             for entry in entries:
                 if history.key(entry.version) not in without:
                     needed |= self._closure(entry.manifest, entry.version in warm)
+            with suppress(DamageError):  # of a label: training then reads the versions instead
+                anchors = self._store.objects.closure(history.anchors().values(), partial=True)
+                needed |= set(map(self._store.objects.key, anchors))
         return needed
 
     def _closure(self, manifest: Ref, with_intermediates: bool) -> set[str]:

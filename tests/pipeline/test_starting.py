@@ -80,6 +80,15 @@ def test_drift_since_the_label_shows_though_that_version_is_gone(night, store, l
     assert night(drifting(7)).results["topics"]["changes"] == []
 
 
+def test_a_label_keeps_its_topic_though_gc_comes_before_the_next_run(night, store, cli):
+    sky = by_subject(night(drifting(1)))["sky"]
+    night(drifting(4))
+    assert cli("label", "news@1", str(sky), "Sky", "--store", store.location).status == 0
+    assert collect(store, Retention(newest=1)).versions == ["news@1"]
+    (change,) = night(drifting(6)).results["topics"]["changes"]
+    assert (change["id"], change["similarity"]) == (sky, pytest.approx(0.64, abs=0.05))
+
+
 def shuffled(texts):
     words = np.random.default_rng(0).permutation(" ".join(texts).split())
     return [" ".join(row) for row in words.reshape(len(texts), -1)]

@@ -64,6 +64,7 @@ def make_app() -> App:
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for order, (name, (target, summary)) in enumerate(COMMANDS.items()):
         app.command(f"warploom.cli.{target}", name=name, help=summary, sort_key=order)

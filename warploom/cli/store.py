@@ -11,7 +11,7 @@ from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, print_lines, print_table, say
 from warploom.errors import InputError
 from warploom.pipeline.results import RESULTS
-from warploom.pipeline.versions import locate, topics_of
+from warploom.pipeline.versions import label_topic, locate, topics_of
 from warploom.report import changes, terminal
 from warploom.result import figures_of
 from warploom.storage import catalog, folders
@@ -216,8 +216,7 @@ def label(
         raise InputError(
             f"The label has {len(text):,} characters.", f"The most is {_LABEL_CHARACTERS}."
         )
-    opened.backend.restrict(opened.access(manifest))
-    opened.catalog(manifest.name).label(manifest.version, topic, text)
+    label_topic(opened, manifest, topic, text)
     if json:
         result = {"name": manifest.name, "version": manifest.version, "topic": topic}
         return print_json({**result, "label": text or None})

@@ -86,26 +86,31 @@ def start_of(run: Run) -> Start:
 def _anchors(run: Run, model: TopicModel) -> tuple[tuple[Anchor, ...], list[Any]]:
     """The model's labelled topics as they were when labelled, and where each was found.
 
-    A model carries those of the labels that it knew. Others are read from the labelled version or,
-    should that be gone, from the first later one that is left.
+    A model carries those of the labels that it knew. A newer label brings its own. Failing both,
+    they are read from the labelled version or, should that be gone, from the next that is left.
     """
     labelled, wanted = model.lineage.labelled, defaultdict[int, set[int]](set)
-    for topic, version in run.store.catalog(run.name).labelled_in().items():
+    catalog = run.store.catalog(run.name)
+    for topic, version in catalog.labelled_in().items():
         if topic in labelled:
             wanted[version].add(topic)
     if not wanted:
         return (), []
     from warploom.topics.lineage import anchor_of, narrowed  # SciPy is slow to import
 
+    with_labels = catalog.anchors()
     anchors: list[Anchor] = []
     sources: list[Any] = []
     for version, ids in sorted(wanted.items()):
         carried = ((None, each) for each in model.lineage.anchors if each.version == version)
+        brought = _loaded(
+            run, (with_labels[i] for i in sorted(ids & with_labels.keys()) if i in ids)
+        )
         stored = (
             (manifest.values["topics"], anchor_of(then, version))
             for manifest, then in _models(run, _versions_from(run, version))
         )
-        for source, anchor in chain(carried, stored):
+        for source, anchor in chain(carried, brought, stored):
             if found := ids.intersection(anchor.ids):
                 anchors.append(narrowed(anchor, found))
                 sources.append([version, sorted(found), source])
@@ -113,6 +118,12 @@ def _anchors(run: Run, model: TopicModel) -> tuple[tuple[Anchor, ...], list[Any]
             if not ids:
                 break
     return tuple(anchors), sources
+
+
+def _loaded(run: Run, refs: Iterator[Ref]) -> Iterator[tuple[Ref, Anchor]]:
+    for ref in refs:
+        with suppress(DamageError):  # for `verify` to report
+            yield ref, run.load(ref)
 
 
 def _versions_from(run: Run, first: int) -> Iterator[Manifest]:

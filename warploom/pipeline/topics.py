@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,6 +20,7 @@ from warploom.readers.objects.documents import as_documents
 from warploom.topics import training
 from warploom.topics.choosing import choose_topics
 from warploom.values.corpus import Corpus
+from warploom.values.inputs import Documents
 from warploom.values.topics import Lineage
 
 if TYPE_CHECKING:
@@ -50,14 +52,16 @@ def fit(
     # A missing GPU, or a wrong name, is better refused before a long read.
     home_device(compute, client)
     named_lda_config(config)
-    seconds: dict[str, float] = {}
+    seconds = {"read": 0.0}
     records, access = None, Access()
     with timed(seconds, "build"):  # files are read while they are tokenised
         read = as_documents(documents, reading)
         if not isinstance(read, Corpus):
             from warploom.text.corpus import build_corpus  # arrays in hand need no tokeniser
 
-            corpus, access = build_corpus(read, tokens), read.access
+            stream = replace(read, batches=partial(_timed_batches, read, seconds))
+            corpus, access = build_corpus(stream, tokens), read.access
+            del stream
             records = read.records() if read.records else None
         elif tokens.model_fields_set:
             raise InputError(
@@ -68,6 +72,7 @@ def fit(
         else:
             corpus = read
     del read
+    seconds["build"] -= seconds["read"]
     model = train_topics(corpus, params, tokens, compute, config=config, client=client)
     # Only versions are compared, and a saved model need not give away passages of the text.
     return Fitted(replace(model, seconds=seconds | model.seconds, scoring=None), records, access)
@@ -136,6 +141,16 @@ def train_topics(
     return replace(
         model, seconds=seconds | model.seconds, candidates=candidates, tokeniser=tokeniser
     )
+
+
+def _timed_batches(documents: Documents, seconds: dict[str, float]) -> Iterator[pa.RecordBatch]:
+    batches = documents.batches()
+    while True:
+        with timed(seconds, "read"):
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch
 
 
 def _tokeniser(corpus: Corpus, tokens: TokenParams) -> dict[str, Any] | None:

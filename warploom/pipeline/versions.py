@@ -86,6 +86,19 @@ def locate(ref: Location, store: Store | Location | None) -> Stored:
     return Stored(opened, manifest)
 
 
+def label_topic(store: Store, manifest: Manifest, topic: int, text: str) -> None:
+    """Label a topic, and keep its word counts for later versions to be judged against."""
+    from warploom.topics.lineage import anchor_of, narrowed  # SciPy is slow to import
+
+    with store:
+        store.backend.restrict(store.access(manifest))
+        anchor = None
+        if text and "topics" in manifest.values:
+            whole = anchor_of(store.load(manifest.values["topics"]), manifest.version)
+            anchor = store.put(narrowed(whole, [topic]))
+        store.catalog(manifest.name).label(manifest.version, topic, text, anchor)
+
+
 def topics_of(manifest: Manifest) -> list[dict[str, Any]]:
     """A version's topics as JSON, or a refusal if it has none."""
     if not manifest.results.get("topics"):
