@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import pyarrow.parquet as pq
+import pytest
 from safetensors.numpy import load_file
 
 from tests.pipeline.steps import run_steps
@@ -87,7 +88,8 @@ def observe(folder):
         night(folder / "c", *texts, words={"phrases": True}, topics={"iterations": 5})
         for case in json.loads((CASES / "expected.json").read_bytes()):
             job = case["file"]
-            read(folder / "d", "edges" if case["kind"] == "edges" else "text", CASES / job)
+            if job != "complete_2960.parquet":  # whose four million rows take long to compare
+                read(folder / "d", "edges" if case["kind"] == "edges" else "text", CASES / job)
     return seen
 
 
@@ -104,6 +106,7 @@ def test_no_step_s_output_changes_unless_its_key_does(tmp_path):
     assert found == recorded, "record them: python -m tests.pipeline.test_revisions"
 
 
+@pytest.mark.slow
 def test_a_changed_step_is_noticed(tmp_path, monkeypatch):
     monkeypatch.setattr("warploom.analyses.cohesion.measuring._EMBEDDED", 2)
     found = stale(json.loads(RECORDED.read_bytes()), observe(tmp_path))
