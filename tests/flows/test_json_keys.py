@@ -13,6 +13,7 @@ from warploom.storage.store import Store
 
 # Objects whose keys depend on the data or the settings, or are not promised.
 OPEN = {"seconds", "config", "parameters", "skipped", "columns", "versions.metrics", "diff.metrics"}
+OPEN |= {"inspect.rows", "inspect.options"}
 # Objects that are listed once, under the command that prints them alone.
 SHARED = {"run.topics": "topics", "run.triangles": "triangles", "run.tuning": "tune train"}
 
@@ -46,6 +47,7 @@ def test_the_commands_of_a_pipeline(keys, folder, monkeypatch):
         links.write("comet,bread\nbread,sail\nsail,comet\n")
     found = {
         *keys("triangles", "links.csv"),
+        *keys("inspect", "links.csv"),
         *keys("topics", "articles.jsonl --topics auto --iterations 5"),
         *keys("run", "pipeline.toml --name keys"),
         *keys("run", "pipeline.toml --name keys --topics 2"),  # so that topics change
