@@ -7,22 +7,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.topics.corpora import assert_counted
 from tests.topics.test_lineage import by_subject
 from tests.topics.texts import about, corpus_of
+from warploom.cluster.workers import LocalTeam
 from warploom.doubts import collecting
 from warploom.errors import InputError
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
 from warploom.pipeline.topics import train_topics
+from warploom.topics import training
+from warploom.topics.holding import Holding
 from warploom.topics.lineage import anchor_of
 
 ARTICLES = Path(__file__).parents[2] / "examples" / "articles.jsonl"
 
 
-def trained(corpus, topics, device="cpu", **start):
-    params, compute = LdaParams(topics=topics, iterations=60), ComputeParams(device=device)
-    return train_topics(corpus, params, TokenParams(), compute, **start)
+def trained(corpus, topics, device="cpu", seed=0, **start):
+    params = LdaParams(topics=topics, iterations=60, seed=seed)
+    return train_topics(corpus, params, TokenParams(), ComputeParams(device=device), **start)
 
 
 def labelled(model, ids):
@@ -30,8 +34,21 @@ def labelled(model, ids):
     return replace(model, lineage=replace(model.lineage, labels=labels))
 
 
-def words_by_label(model):
-    return {topic["label"]: set(topic["words"][:5]) for topic in model.topics if topic["label"]}
+def smallest_labelled(model, count):
+    return labelled(model, np.argsort(model.topic_tokens)[:count])
+
+
+def subjects_under(model, topic_id):
+    """The articles' subjects, of twelve documents each, that the topic has a real part of."""
+    documents = np.flatnonzero(model.main_topics == model.lineage.ids.index(topic_id))
+    return set(np.flatnonzero(np.bincount(documents // 12) >= 4))
+
+
+def assert_labels_stay(model, previous):
+    assert model.lineage.labelled == previous.lineage.labelled
+    for each in model.lineage.labelled:
+        assert subjects_under(model, each) <= subjects_under(previous, each)
+    assert model.main_topics.min() >= 0
 
 
 @pytest.fixture(scope="module")
@@ -41,35 +58,62 @@ def articles():
 
 @pytest.fixture(scope="module")
 def six(articles):
-    model = trained(articles, 6)
-    return labelled(model, np.argsort(model.topic_tokens)[:4])
+    return smallest_labelled(trained(articles, 6), 4)
 
 
 @pytest.mark.parametrize("fresh", [False, True])
-@pytest.mark.parametrize("topics", [4, 5, "auto"])
+@pytest.mark.parametrize("topics", [5, "auto"])
 def test_the_smallest_topics_keep_their_labels_when_there_are_fewer(
     articles, six, device, topics, fresh
 ):
-    model, before = six, words_by_label(six)
-    for _ in range(2):
+    model = six
+    for seed in range(2):
         with collecting() as doubts:
-            model = trained(articles, topics, device.kind, previous=model, fresh=fresh)
-        after = words_by_label(model)
-        assert after.keys() == before.keys()
-        assert all(2 * len(after[label] & before[label]) >= len(after[label]) for label in after)
-        # With four, the two large subjects have no place but under another's label.
-        without = np.count_nonzero(model.main_topics < 0)
-        assert (without > 0) == (topics == 4)
-        assert [d.partition(":")[0] for d in doubts] == [
-            f"{without} of 48 documents have no topic"
-        ] * (topics == 4)
+            model = trained(articles, topics, device.kind, seed, previous=model, fresh=fresh)
+        assert_labels_stay(model, six)
+        assert_counted(model, articles)
+        assert not doubts
     assert model.n_topics == topics or topics == "auto"
 
 
+@pytest.mark.parametrize("fresh", [False, True])
+def test_labels_that_leave_no_topic_for_other_subjects_are_refused(articles, six, device, fresh):
+    with pytest.raises(InputError, match="no topic for 24 of 48 documents") as raised:
+        trained(articles, 4, device.kind, previous=six, fresh=fresh)
+    assert all(f"{each} (L{each})" in raised.value.message for each in six.lineage.labelled)
+    assert "Raise --topics to 6, or take labels off" in raised.value.hint
+
+
 def test_more_labels_than_topics_are_refused(articles, six):
-    with pytest.raises(InputError, match="4 topics have labels, but only 3") as raised:
+    with pytest.raises(InputError, match=r"With 3 topics, .*\) cannot all stay, as there are 4"):
         trained(articles, 3, previous=six)
-    assert "Ask for 4 or more" in raised.value.hint
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_every_topic_may_have_a_label_if_they_cover_the_text(articles, six, device, fresh):
+    previous = labelled(six, np.argsort(six.topic_tokens)[2:])
+    assert_labels_stay(trained(articles, 4, device.kind, previous=previous, fresh=fresh), previous)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_held_topic_has_its_old_counts_whatever_the_seed(articles, six, device, seed):
+    def train(corpus, params, **start):
+        return training.train(corpus, params, LocalTeam([device]), **start)
+
+    params = LdaParams(topics=5, iterations=5, seed=seed)
+    model = Holding(six, articles, params, train).model(params, fresh=True)
+    old = six.word_topic.dense()[:, sorted(six.lineage.labelled)]
+    np.testing.assert_array_equal(model.word_topic.dense()[:, :4], old)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 13))
+def test_labels_stay_for_any_seed(articles, device, seed):
+    first = trained(articles, 6, device.kind, seed)
+    for labels, topics, fresh in [(4, 5, False), (4, 5, True), (2, 3, False), (6, 6, True)]:
+        previous = smallest_labelled(first, labels)
+        model = trained(articles, topics, device.kind, seed + 1, previous=previous, fresh=fresh)
+        assert_labels_stay(model, previous)
 
 
 @pytest.fixture(scope="module")
@@ -77,14 +121,25 @@ def three():
     return labelled(trained(corpus_of(about("farm", "sky", "music")), 3), range(3))
 
 
-def test_a_label_whose_subject_is_gone_is_not_lost_in_silence(three):
+@pytest.mark.parametrize("topics", [2, 3])
+def test_a_label_whose_subject_is_gone_is_not_lost_in_silence(three, topics):
     sky, texts = by_subject(three)["sky"], corpus_of(about("farm", "law", "music"))
+    previous = three if topics == 3 else labelled(three, [sky])
     with collecting() as doubts:
-        model = trained(texts, 3, previous=three)
-    assert by_subject(model, "label")["law"] is None
-    assert f"labelled topic {sky};" in doubts[0]
-    with pytest.raises(InputError, match=f"labelled topic {sky} would be lost"):
-        trained(texts, 2, previous=labelled(three, [sky]))
+        model = trained(texts, topics, previous=previous)
+    assert model.lineage.labelled == previous.lineage.labelled - {sky}
+    assert f"labelled topic {sky} (L{sky});" in doubts[0]
+
+
+def test_a_new_subject_does_not_get_in_under_a_label(three, device):
+    corpus = corpus_of(about("farm", "sky", "music") + about("law", each=24))
+    with pytest.raises(InputError, match="no topic for 24 of 114 documents"):
+        trained(corpus, 3, device.kind, previous=three)
+    two = labelled(three, [0, 1])
+    for seed, (topics, previous) in enumerate([("auto", three), (3, two), (3, two), (3, two)]):
+        model = trained(corpus, topics, device.kind, seed, previous=previous)
+        assert model.lineage.labelled == previous.lineage.labelled
+        assert {model.lineage.labels[k] for k in model.main_topics[90:]} == {None}
 
 
 def test_a_word_that_leaves_or_enters_the_vocabulary_changes_no_topic():

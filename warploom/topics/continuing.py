@@ -1,36 +1,21 @@
 """Trains the model that follows another, and sees that the labelled topics stay."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
-
-import numpy as np
+from collections.abc import Collection
+from functools import cache, partial
+from typing import Any
 
 from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.params.lda import LdaParams
+from warploom.topics.holding import Holding, Trainer
 from warploom.topics.lineage import continue_lineage
-from warploom.topics.warm_start import firm_start, warm_start, without_strangers
-from warploom.values.arrays import to_host
+from warploom.topics.warm_start import briefly, warm_start
 from warploom.values.corpus import Corpus
 from warploom.values.topics import Checkpoints, TopicModel, WarmStart
 
-_TRIAL_PART = 5  # a trial of a warm start gets a fifth of the sweeps
-_IDS_NAMED = 10
-_UNLABEL = 'take labels off with `warploom label NAME TOPIC ""`'
-
-
-class Trainer(Protocol):
-    def __call__(self, corpus: Corpus, params: LdaParams, **start: Any) -> TopicModel:
-        """`training.train`, on a team that is at hand."""
-
-
-def _check_room(previous: TopicModel, topics: int) -> None:
-    """Refuse a number of topics that is below the number of labels."""
-    if (labels := len(previous.lineage.labelled)) > topics:
-        raise InputError(
-            f"{labels:,} topics have labels, but only {topics:,} topics are asked for.",
-            hint=f"Ask for {labels:,} or more, or {_UNLABEL}.",
-        )
+_SWOLLEN = 1.25  # times its share before: such a topic may have taken in another
+_REAL_PART = 0.5  # of the documents that an average topic has
+_LABELS_NAMED = 10
 
 
 def continue_topics(
@@ -43,58 +28,68 @@ def continue_topics(
     any_size: bool,
     checkpoints: Checkpoints | None,
 ) -> TopicModel:
-    """A model with the ids and labels of `previous`, and with `any_size` perhaps its size too."""
+    """A model with the ids and labels of `previous`. With `any_size`, labels may make it larger."""
+    labelled, topics = previous.lineage.labelled, params.n_topics
 
-    def usual(params: LdaParams, checkpoints: Checkpoints | None) -> TopicModel:
-        def trial(start: WarmStart) -> TopicModel:
-            brief = params.model_copy(update={"iterations": -(-params.iterations // _TRIAL_PART)})
-            return train(corpus, brief, warm_start=start, scored=False)
+    def refuse(ids: Collection[int], reason: str, enough: int) -> InputError:
+        return InputError(
+            f"With {topics:,} topics, the labelled {_named(previous, ids)} {reason}.",
+            hint=f"Raise --topics to {enough:,}, or take labels off with "
+            '`warploom label NAME TOPIC ""`.',
+        )
 
-        start = None if fresh else warm_start(previous, corpus, params.n_topics, trial)
-        model = train(corpus, params, checkpoints=checkpoints, warm_start=start)
-        return continue_lineage(model, previous)
+    def larger(size: int) -> TopicModel:
+        more = params.model_copy(update={"topics": size})
+        return continue_topics(
+            previous, corpus, more, train, fresh=fresh, any_size=True, checkpoints=None
+        )
 
-    def lost(model: TopicModel) -> list[int]:
-        return sorted(previous.lineage.labelled - set(model.lineage.ids))
+    enough = max(previous.n_topics, topics + 1)
+    if len(labelled) > topics:
+        raise refuse(labelled, f"cannot all stay, as there are {len(labelled):,}", enough)
+    holding = cache(partial(Holding, previous, corpus, params, train))
+    full = len(labelled) == topics and holding().ids == labelled
+    if full and (strangers := holding().strangers()) > _REAL_PART * corpus.documents / topics:
+        if any_size:
+            return larger(enough)
+        others = f"{strangers:,} of {corpus.documents:,} documents, which are on other subjects"
+        raise refuse(labelled, f"would leave no topic for {others}", enough)
 
-    _check_room(previous, params.n_topics)
-    model = usual(params, checkpoints)
-    if lost(model) and any_size and params.n_topics < previous.n_topics:
-        params = params.model_copy(update={"topics": previous.n_topics})
-        model = usual(params, None)
-    for text in _texts_to_try(previous, corpus, params.n_topics) if lost(model) else ():
-        start = firm_start(previous, text, params.n_topics, fresh=fresh)
-        firm = continue_lineage(train(text, params, warm_start=start, scored=False), previous)
-        if len(lost(firm)) < len(lost(model)):
-            model = firm.scored_by(model)
-        if not lost(model):
-            break
-    _tell_losses(model, previous, corpus, lost(model))
+    def trial(start: WarmStart) -> TopicModel:
+        return train(corpus, briefly(params), warm_start=start, scored=False)
+
+    start = None if fresh else warm_start(previous, corpus, topics, trial)
+    model = train(corpus, params, checkpoints=checkpoints, warm_start=start)
+    model = continue_lineage(model, previous)
+
+    fewer = topics < previous.n_topics
+    shares = {topic["id"]: topic["share"] for topic in previous.topics}
+
+    def sound(topic: dict[str, Any]) -> bool:
+        if topic["status"] == "same" and topic["share"] <= _SWOLLEN * shares[topic["id"]]:
+            return True
+        # Only from a warm start with a place for every old topic is a change the text's doing.
+        return not (fresh or fewer or holding().misled(model, topic["id"]))
+
+    kept = {topic["id"] for topic in model.topics if topic["label"] and sound(topic)}
+    if labelled - kept and holding().ids - kept:
+        if any_size and fewer:
+            return larger(previous.n_topics)
+        model = continue_lineage(holding().model(params, fresh=fresh).scored_by(model), previous)
+        if lost := holding().ids - model.lineage.labelled:
+            if any_size and full:
+                return larger(enough)
+            raise refuse(lost, "would be outweighed by other words", enough)
+    if gone := labelled - model.lineage.labelled:
+        doubt(
+            f"No topic of this text continues the labelled {_named(previous, gone)}; "
+            "a label retires with its topic."
+        )
     return model
 
 
-def _texts_to_try(previous: TopicModel, corpus: Corpus, topics: int) -> Iterator[Corpus]:
-    """Where every place is a labelled topic's, another subject could only get in under a label."""
-    yield corpus
-    if len(previous.lineage.labelled) == topics:
-        own = without_strangers(previous, corpus)
-        if 0 < own.tokens < corpus.tokens:
-            yield own
-
-
-def _tell_losses(model: TopicModel, previous: TopicModel, corpus: Corpus, lost: list[int]) -> None:
-    ids = ", ".join(map(str, lost[:_IDS_NAMED])) + (", ..." if len(lost) > _IDS_NAMED else "")
-    which = f"labelled topic{'s' if len(lost) > 1 else ''} {ids}"
-    if lost and model.n_topics < previous.n_topics:
-        raise InputError(
-            f"With {model.n_topics:,} topics, the {which} would be lost.",
-            hint=f"Ask for more, such as {previous.n_topics:,}, or {_UNLABEL}.",
-        )
-    if lost:
-        doubt(f"No topic of this text continues the {which}; a label retires with its topic.")
-    if model.tokens < corpus.tokens:
-        left_out = np.count_nonzero(np.diff(model.offsets) < np.diff(to_host(corpus.offsets)))
-        doubt(
-            f"{left_out:,} of {corpus.documents:,} documents have no topic: all {model.n_topics:,} "
-            "topics are labelled, and these are about something else. Ask for more topics."
-        )
+def _named(model: TopicModel, ids: Collection[int]) -> str:
+    labels = dict(zip(model.lineage.ids, model.lineage.labels, strict=True))
+    names = [f"{each} ({labels[each]})" for each in sorted(ids)[:_LABELS_NAMED]]
+    more = f" and {len(ids) - len(names):,} more" if len(ids) > len(names) else ""
+    return f"topic{'s' if len(ids) > 1 else ''} {', '.join(names)}{more}"

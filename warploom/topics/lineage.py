@@ -85,6 +85,8 @@ def _match(model: TopicModel, previous: TopicModel) -> tuple[dict[int, int], dic
     new, old = _sides(model, previous)
     rough = _products(new.units, old.units)
     rough[rough < RELATED - 0.1] = 0  # two poor matches must not outweigh a good one
+    # A label settles a tie, as between topics that have no tokens.
+    rough[:, [label is not None for label in previous.lineage.labels]] *= 1.001
     ours, theirs = linear_sum_assignment(rough**2, maximize=True)
     found = zip(ours.tolist(), _likenesses(new, old, ours, theirs), strict=True)
     before = dict(zip(ours.tolist(), theirs.tolist(), strict=True))

@@ -29,7 +29,7 @@ from warploom.values.counts import SparseCounts
 from warploom.values.execution import KernelConfig
 from warploom.values.topics import Checkpoints, Lineage, Scoring, TopicModel, WarmStart
 
-REVISION = 2  # rises whenever a seed comes to give other topics
+REVISION = 3  # rises whenever a seed comes to give other topics
 
 SMALL_TOKENS = 100_000
 _MOST_HELD = 0.2  # of the documents, in a small corpus
@@ -56,16 +56,22 @@ def train(
     checkpoints: Checkpoints | None = None,
     memory_limit: int | None = None,
     scored: bool = True,
+    assignments: HostArray | None = None,
 ) -> TopicModel:
     """Learn topics. On one kind of device, the team, config and limit do not change them.
 
     Documents are only ever held out from a run that has no warm start. A prior has taken in last
     night's documents, and through the topics that they shaped, those of every night before.
+
+    With `assignments`, nothing is sampled or held out: the model is those topics, counted.
     """
     prior = None if warm_start is None else pseudo_counts(warm_start, params.seed)
     sampler = sampler_for(params, team.workers()[0].device.kind)
     params = params.model_copy(update={"sampler": sampler})
     training = Training(corpus, params, config, prior, memory_limit)
+    if assignments is not None:
+        counting = replace(training, params=params.model_copy(update={"iterations": 0}))
+        return replace(counting.run(team, 0, start=assignments), params=params)
     # The share falls smoothly as a corpus grows, so that no night's likelihood jumps.
     share = min(max(_MOST_HELD * SMALL_TOKENS / max(corpus.tokens, 1), _SPARED), _MOST_HELD)
     small = corpus.tokens < SMALL_TOKENS

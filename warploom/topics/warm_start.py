@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from warploom.params.lda import LdaParams
 from warploom.text import token_loops
 from warploom.text.vocabulary import positions
 from warploom.topics.lineage import as_matrix, continue_lineage, cosines, in_vocabulary, spellings
@@ -19,9 +20,9 @@ from warploom.values.counts import SparseCounts
 from warploom.values.topics import TopicModel, WarmStart
 
 _WEIGHT = 0.1  # of the old counts, in the prior: more costs likelihood, and holds little better
-_FIRMNESS = 50  # times that, for a labelled topic that would be lost
 _HARMLESS_TURN = np.arccos(0.9)  # of a topic's word counts, when it takes in another's
 _TRIALS = 3
+_TRIAL_PART = 5  # a trial gets a fifth of the sweeps
 _REFITS = 10
 _TOO_RARE_THEN = 2  # the documents that a word may have had while it was outside the vocabulary
 _SURGE_SIGMAS = 4  # a word has surged if its documents rose by this many standard deviations...
@@ -70,43 +71,35 @@ def warm_start(
     return max(starts, key=steadiness) if len(starts) > 1 else starts[0]
 
 
-def firm_start(previous: TopicModel, corpus: Corpus, topics: int, *, fresh: bool) -> WarmStart:
-    """Holds the labelled topics to their words, and leaves all other text to the other places.
+def briefly(params: LdaParams) -> LdaParams:
+    return params.model_copy(update={"iterations": -(-params.iterations // _TRIAL_PART)})
 
-    With `fresh`, those start empty.
+
+def largest(counts: sparse.sparray, topics: int) -> WarmStart:
+    """Starts from the largest of these topics. Each of the others joins its nearest."""
+    counts = counts.tocsc()
+    staying, leaving = np.split(np.argsort(-counts.sum(axis=0), kind="stable"), [topics])
+    return _as_start((counts[:, staying] + _inherited(counts, leaving, staying)).tocsc(), topics)
+
+
+def quotas(previous: TopicModel, corpus: Corpus) -> SparseCounts:
+    """Each word's tokens, shared among the old topics as before, given how each has grown.
+
+    One more topic gets the words that they lack, and the surge of a new subject. The same text
+    gets the old counts exactly.
     """
-    today = _today(previous, corpus)[0]
-    labelled = np.array([label is not None for label in previous.lineage.labels])
-    others = np.flatnonzero(~labelled & (not fresh))
-    staying = others[np.argsort(-today.sum(axis=0)[others], kind="stable")][
-        : topics - labelled.sum()
-    ]
-    columns = [_FIRMNESS * today[:, np.flatnonzero(labelled)]]
-    if len(staying):
-        columns.append(
-            today[:, staying] + _inherited(today, np.setdiff1d(others, staying), staying)
-        )
-    return _as_start(sparse.hstack(columns, "csc"), topics)
-
-
-def without_strangers(previous: TopicModel, corpus: Corpus) -> Corpus:
-    """The corpus with no words in the documents that are mostly not about a labelled topic."""
-    today, tokens = _today(previous, corpus)
-    labelled = np.flatnonzero([label is not None for label in previous.lineage.labels])
-    owned = np.minimum(today[:, labelled].sum(axis=1) / np.maximum(tokens, 1), 1)
-    offsets, words = to_host(corpus.offsets), to_host(corpus.words)
-    lengths = np.diff(offsets)
-    kept = 2 * token_loops.weigh(offsets, words, owned)[0] >= lengths
-    offsets = np.concatenate([[0], np.cumsum(lengths * kept)])
-    return replace(corpus, offsets=offsets, words=words[np.repeat(kept, lengths)])
-
-
-def _today(previous: TopicModel, corpus: Corpus) -> tuple[sparse.csc_array, HostArray]:
-    """The old topics in the corpus's words and at their sizes in it, and each word's tokens."""
-    corpus = replace(corpus, offsets=to_host(corpus.offsets), words=to_host(corpus.words))
-    tokens = token_loops.tally(corpus)[0]
+    tokens, documents = token_loops.tally(corpus)
     old = in_vocabulary(as_matrix(previous.word_topic), previous, corpus)
-    return (old @ sparse.diags_array(_growth(old, tokens))).tocsc(), tokens
+    growth = _growth(old, tokens)
+    surge = _surge(previous, corpus, documents, old, growth)
+    today = old @ sparse.diags_array(growth)
+    known = today.sum(axis=1)
+    new = tokens * np.where(known > 1e-9, surge * _subject(corpus, tokens, surge).any(), 1)
+    today = sparse.diags_array((tokens - new) / np.maximum(known, 1e-9)) @ today
+    cells = sparse.hstack([today, sparse.csr_array(new[:, None])], "csr").sorted_indices().tocoo()
+    # Rounding the running total keeps each word's sum.
+    counts = np.diff(np.cumsum(cells.data).round(), prepend=0).astype(np.int32)
+    return SparseCounts.from_cells(cells.row, cells.col, counts, cells.shape)
 
 
 def _inherited(today: sparse.csc_array, leaving: HostArray, staying: HostArray) -> sparse.sparray:
