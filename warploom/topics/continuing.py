@@ -13,7 +13,6 @@ from warploom.topics.warm_start import briefly, warm_start
 from warploom.values.corpus import Corpus
 from warploom.values.topics import Checkpoints, TopicModel, WarmStart
 
-_SWOLLEN = 1.25  # times its share before: such a topic may have taken in another
 _REAL_PART = 0.5  # of the documents that an average topic has
 _LABELS_NAMED = 10
 
@@ -63,10 +62,9 @@ def continue_topics(
     model = continue_lineage(model, previous)
 
     fewer = topics < previous.n_topics
-    shares = {topic["id"]: topic["share"] for topic in previous.topics}
 
     def sound(topic: dict[str, Any]) -> bool:
-        if topic["status"] == "same" and topic["share"] <= _SWOLLEN * shares[topic["id"]]:
+        if topic["status"] == "same" and not holding().swollen(model, topic["id"]):
             return True
         # Only from a warm start with a place for every old topic is a change the text's doing.
         return not (fresh or fewer or holding().misled(model, topic["id"]))

@@ -5,6 +5,7 @@ its counts depend on the text alone, and not on the seed or the device.
 """
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,7 +22,7 @@ from warploom.values.topics import TopicModel, WarmStart
 
 _REMNANT = 0.2  # of a topic's tokens: with fewer, only stray words of its subject are left
 _AKIN = 0.1  # of a document's tokens: if a topic has fewer, that is on another subject
-_MANY = 0.2  # of a topic's documents
+_MANY = 0.1  # of a topic's tokens or documents
 
 
 class Trainer(Protocol):
@@ -36,33 +37,45 @@ class Holding:
         self, previous: TopicModel, corpus: Corpus, params: LdaParams, train: Trainer
     ) -> None:
         self._corpus = replace(corpus, offsets=to_host(corpus.offsets), words=to_host(corpus.words))
-        self._train = train
-        due = quotas(previous, self._corpus)
-        brief = briefly(params).model_copy(update={"topics": due.shape[1]})
-        # A short run finds the documents that each old topic is in.
-        self._old = train(corpus, brief, warm_start=WarmStart(due, 1), scored=False)
-        self._due, self._old_ids = due, previous.lineage.ids
+        self._previous, self._params, self._train = previous, params, train
+        self._due = quotas(previous, self._corpus)
+        self._sizes = self._due.column_sums()
 
-        ids = previous.lineage.ids
-        present = set(continue_lineage(replace(self._old, word_topic=due), previous).lineage.ids)
-        least = _REMNANT * min(corpus.tokens / previous.tokens, 1) * previous.topic_tokens
-        large = np.flatnonzero(due.column_sums()[:-1] >= least)
-        # The labelled topics whose subjects are still in the text, by id and by position.
-        self.ids = previous.lineage.labelled & present & {ids[k] for k in large}
-        self._held = np.flatnonzero([each in self.ids for each in ids])
+    @cached_property
+    def _old(self) -> TopicModel:
+        """A short run, which finds the documents that each of those topics is in."""
+        brief = briefly(self._params).model_copy(update={"topics": len(self._sizes)})
+        return self._train(self._corpus, brief, warm_start=WarmStart(self._due, 1), scored=False)
+
+    @cached_property
+    def ids(self) -> set[int]:
+        """The labelled topics whose subjects are still in the text, which are those to hold."""
+        previous, old = self._previous, self._previous.lineage
+        present = continue_lineage(replace(self._old, word_topic=self._due), previous).lineage
+        least = _REMNANT * min(self._corpus.tokens / previous.tokens, 1) * previous.topic_tokens
+        return present.labelled & {old.ids[k] for k in np.flatnonzero(self._sizes[:-1] >= least)}
+
+    @property
+    def _held(self) -> HostArray:
+        return np.flatnonzero([each in self.ids for each in self._previous.lineage.ids])
+
+    def swollen(self, model: TopicModel, topic_id: int) -> bool:
+        """Whether that topic has clearly more tokens in `model` than are due to it."""
+        now, then = (each.lineage.ids.index(topic_id) for each in (model, self._previous))
+        return bool(model.topic_tokens[now] > (1 + _MANY) * self._sizes[then])
 
     def strangers(self) -> int:
         """The documents on subjects that no held topic is akin to."""
         main = self._old.main_topics
         # With no new subject, the last topic starts all but empty and fills with everyday words.
-        real = self._due.column_sums() >= _REMNANT * self._old.topic_tokens
+        real = self._sizes >= _REMNANT * self._old.topic_tokens
         return int(np.count_nonzero((real & ~self._heirs()[1])[main[main >= 0]]))
 
     def misled(self, model: TopicModel, topic_id: int) -> bool:
         """Whether many of that topic's documents in `model` have next to nothing of the old one."""
-        documents = model.main_topics == model.lineage.ids.index(topic_id)
-        own = as_matrix(self._old.doc_topic)[:, [self._old_ids.index(topic_id)]].sum(axis=1)
-        strange = (own < _AKIN * np.diff(model.offsets))[documents]
+        now, then = (each.lineage.ids.index(topic_id) for each in (model, self._previous))
+        own = as_matrix(self._old.doc_topic)[:, [then]].sum(axis=1)
+        strange = (own < _AKIN * np.diff(model.offsets))[model.main_topics == now]
         return bool(strange.sum() > _MANY * len(strange))
 
     def model(self, params: LdaParams, *, fresh: bool) -> TopicModel:
