@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from tests.topics.corpora import assert_counted
-from tests.topics.test_lineage import by_subject
-from tests.topics.texts import about, corpus_of
+from tests.topics.test_lineage import by_subject, changes
+from tests.topics.texts import about, corpus_of, subject_of
 from warploom.cluster.workers import LocalTeam
 from warploom.doubts import collecting
 from warploom.errors import InputError
@@ -93,6 +93,17 @@ def test_more_labels_than_topics_are_refused(articles, six):
 def test_every_topic_may_have_a_label_if_they_cover_the_text(articles, six, device, fresh):
     previous = labelled(six, np.argsort(six.topic_tokens)[2:])
     assert_labels_stay(trained(articles, 4, device.kind, previous=previous, fresh=fresh), previous)
+
+
+def test_a_label_stays_when_its_topic_takes_in_a_larger_part_of_its_subject(device):
+    halves = zip(about("sky", length=9), about("sea", length=11), strict=True)
+    corpus = corpus_of([" ".join(pair) for pair in halves] + about("farm", "music"))
+    subjects = ["sky", "sea", "farm", "music"]
+    topics = np.array([subjects.index(subject_of([w])) for w in corpus.vocabulary.to_pylist()])
+    assignments = topics[corpus.words].astype(np.int16)
+    four = training.train(corpus, LdaParams(topics=4), LocalTeam([device]), assignments=assignments)
+    model = trained(corpus, 3, device.kind, previous=labelled(four, [0, 2, 3]))
+    assert changes(model) == {(0, "changed"), (1, "faded")}
 
 
 @pytest.mark.parametrize("seed", range(3))

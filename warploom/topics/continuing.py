@@ -73,7 +73,7 @@ def continue_topics(
     if labelled - kept and holding().ids - kept:
         if any_size and fewer:
             return larger(previous.n_topics)
-        model = continue_lineage(holding().model(params, fresh=fresh).scored_by(model), previous)
+        model = holding().model(params, fresh=fresh).scored_by(model)
         if lost := holding().ids - model.lineage.labelled:
             if any_size and full:
                 return larger(enough)

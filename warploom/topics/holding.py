@@ -51,7 +51,8 @@ class Holding:
     def ids(self) -> set[int]:
         """The labelled topics whose subjects are still in the text, which are those to hold."""
         previous, old = self._previous, self._previous.lineage
-        present = continue_lineage(replace(self._old, word_topic=self._due), previous).lineage
+        dealt = replace(self._old, word_topic=self._due)
+        present = continue_lineage(dealt, previous, range(previous.n_topics)).lineage
         least = _REMNANT * min(self._corpus.tokens / previous.tokens, 1) * previous.topic_tokens
         return present.labelled & {old.ids[k] for k in np.flatnonzero(self._sizes[:-1] >= least)}
 
@@ -98,7 +99,8 @@ class Holding:
                 scored=False,
             )
             topics[rest], alpha[len(held) :] = len(held) + others.assignments, others.alpha
-        return replace(self._train(corpus, params, assignments=topics), alpha=alpha)
+        model = replace(self._train(corpus, params, assignments=topics), alpha=alpha)
+        return continue_lineage(model, self._previous, held.tolist())
 
     def _heirs(self) -> tuple[HostArray, HostArray]:
         """Per old topic: the held one with most tokens in its documents, and if they are akin."""

@@ -1,6 +1,6 @@
 """Keeps topics' identities from one model to the next, and says what became of each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -40,10 +40,15 @@ class _Side(NamedTuple):
     whole: HostArray  # per topic: whether it is mostly in those words
 
 
-def continue_lineage(model: TopicModel, previous: TopicModel) -> TopicModel:
-    """The model with the ids and labels of the old topics that it continues."""
+def continue_lineage(
+    model: TopicModel, previous: TopicModel, partners: Sequence[int] = ()
+) -> TopicModel:
+    """The model with the ids and labels of the old topics that it continues.
+
+    Its first topics are paired with the old ones at the positions in `partners`.
+    """
     old = previous.lineage
-    before, likenesses = _match(model, previous)
+    before, likenesses = _match(model, previous, partners)
     ids = {k: old.ids[before[k]] for k in likenesses}
     for anchor in old.anchors:
         for k, then in _since_labelled(model, ids, anchor).items():
@@ -80,13 +85,14 @@ def narrowed(anchor: Anchor, ids: Collection[int]) -> Anchor:
     return replace(anchor, ids=tuple(anchor.ids[k] for k in columns), word_topic=counts)
 
 
-def _match(model: TopicModel, previous: TopicModel) -> tuple[dict[int, int], dict[int, _Likeness]]:
+def _match(
+    model: TopicModel, previous: TopicModel, partners: Sequence[int]
+) -> tuple[dict[int, int], dict[int, _Likeness]]:
     """By a topic's position: that of its old partner, and their likeness if it continues that."""
     new, old = _sides(model, previous)
     rough = _products(new.units, old.units)
     rough[rough < RELATED - 0.1] = 0  # two poor matches must not outweigh a good one
-    # A label settles a tie, as between topics that have no tokens.
-    rough[:, [label is not None for label in previous.lineage.labels]] *= 1.001
+    rough[range(len(partners)), list(partners)] = 2  # more than any two other pairs are worth
     ours, theirs = linear_sum_assignment(rough**2, maximize=True)
     found = zip(ours.tolist(), _likenesses(new, old, ours, theirs), strict=True)
     before = dict(zip(ours.tolist(), theirs.tolist(), strict=True))
