@@ -6,10 +6,15 @@ import pytest
 from tests.readers.reading import graph_of
 from warploom.errors import InputError
 from warploom.readers.streams.decoding import Block
-from warploom.readers.tables import json_records
+from warploom.readers.tables import json_records, records
 from warploom.readers.tables.json_records import regular_rows
 
-PLAIN = "".join(f'{{"source": {n}, "target": "v{n % 7}", "w": 0.5}}\n' for n in range(2100))
+PLAIN = "".join(f'{{"source": {n}, "target": "v{n % 7}", "w": 0.5}}\n' for n in range(210))
+NESTED = "".join(f'{{"source": {{"id": {n}}}, "target": {n % 7}}}\n' for n in range(210))
+NESTED_LINES = [
+    f'{{"source": {value}, "target": 1}}'
+    for value in ["null", "{}", "3", '{"id": null}', '[{"id": 1}]', '{"id": 1, "id": 2}']
+]
 SOURCES = ["-0", "007", "1.0", "1e3", "1.5", str(2**64), "null", "true", '"7"', "NaN", "[1]"]
 TARGETS = ['""', '" a "', r'"\ud83d"', r'"\ude00"', r'"\ud83d\ude00"', r'"a\u0000b"', '"a\tb"', "5"]
 OTHERS = ["1e999", "-Inf", "NaN", "01", r'"\x"', "[" * 300 + "]" * 300, '{"source": 9}', "{}}"]
@@ -30,14 +35,21 @@ LINES = [
 
 def test_a_regular_block_is_taken_whole():
     block = Block(b'{"a": 1, "b": "x"}\n{"b": "y", "c": [], "a": -2}\n', 8, 2)
-    columns, places = regular_rows(block, pa.schema({"b": pa.string(), "a": pa.int64()}))
+    columns, places = regular_rows(block, {("b",): pa.string(), ("a",): pa.int64()})
     assert [column.to_pylist() for column in columns] == [["x", "y"], ["1", "-2"]]
     assert places.tolist() == [8, 9]
 
 
-@pytest.mark.parametrize("line", LINES, ids=lambda line: line[:60])
+def test_nested_keys_are_taken_whole_too():
+    block = Block(b'{"a": {"x": 1, "y.z": "u"}, "b": "v"}\n', 1, 1)
+    types = {("a", "y.z"): pa.string(), ("b",): pa.string(), ("a", "x"): pa.int64()}
+    assert [c.to_pylist() for c in regular_rows(block, types).columns] == [["u"], ["v"], ["1"]]
+
+
+@pytest.mark.parametrize("line", LINES + NESTED_LINES, ids=lambda line: line[:60])
 def test_an_odd_line_has_the_same_outcome_either_way(line, write, monkeypatch):
-    path = write("edges.jsonl", PLAIN + line + "\n")
+    monkeypatch.setattr(records, "SAMPLE_ROWS", 20)  # so that the odd line comes after the sample
+    path = write("edges.jsonl", (PLAIN if line in LINES else NESTED) + line + "\n")
 
     def outcome():
         try:

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from warploom.params.inputs import EdgeInput
 from warploom.readers import limits
 from warploom.readers.graphs.columns import ADJACENCY_HINT, FLAGS, edge_columns
-from warploom.readers.graphs.ends import Ends, as_ids, checked_ends, text_bytes
+from warploom.readers.graphs.ends import Ends, as_ids, checked_ends
 from warploom.readers.graphs.sharing import Rivalry
 from warploom.readers.ledger import Ledger, shown
-from warploom.readers.streams.lines import BLANKS, lengths, matches, trimmed
+from warploom.readers.streams.lines import BLANKS, lengths, matches, text_bytes, trimmed
 from warploom.readers.tables.cells import MISSING, as_text, blanked, decoded, is_list, unlisted
 from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Rows, Table, is_integer, unclear
 from warploom.values.arrays import HostArray

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from warploom.params.inputs import EdgeInput
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.lines import lengths, matches, trimmed, whole_numbers
+from warploom.readers.streams.lines import lengths, matches, text_bytes, trimmed, whole_numbers
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.cells import as_text, decoded
 from warploom.readers.tables.splitting import FAILED_FORMULA
@@ -60,12 +60,6 @@ def as_ids(column: pa.Array) -> pa.Array:
         except pa.ArrowInvalid:
             pass
     return trimmed(as_text(column))
-
-
-def text_bytes(ids: pa.Array) -> bytes:
-    """All its text, in which a mark is found far sooner than cell by cell."""
-    is_text = isinstance(ids, pa.StringArray | pa.LargeStringArray)
-    return bytes(ids.buffers()[2] or b"") if is_text else b""
 
 
 def _faults(ids: pa.Array, column: pa.Array) -> Iterator[tuple[HostArray, str, str]]:

@@ -28,7 +28,16 @@ def lengths(text: pa.Array) -> HostArray:
     return np.where(to_numpy(text.is_valid()), sizes, 0) if text.null_count else sizes
 
 
+def text_bytes(column: pa.Array) -> bytes:
+    """All its text, in which a mark is found far sooner than cell by cell."""
+    is_text = isinstance(column, pa.StringArray | pa.LargeStringArray)
+    return bytes(column.buffers()[2] or b"") if is_text else b""
+
+
 def trimmed(text: pa.Array, characters: str = BLANKS) -> pa.Array:
+    data = np.frombuffer(text.buffers()[2] or b"", np.int8)  # signed, so that only ASCII is above
+    if characters == BLANKS and data.min(initial=127) > ord(" "):
+        return text
     return pc.utf8_trim(text, characters)
 
 

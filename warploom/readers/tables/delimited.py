@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -36,6 +36,10 @@ class DelimitedTable(Table):
     may_escape = True
 
     def sample(self) -> list[Row]:
+        return self._sample
+
+    @cached_property
+    def _sample(self) -> list[Row]:
         return [padded(row.cells, len(self.names)) for row in self.first_rows[self.layout.start :]]
 
     def rows(self, columns: Sequence[int]) -> Iterator[Rows]:

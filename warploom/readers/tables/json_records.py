@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import islice
 from typing import Any
 
@@ -76,12 +77,13 @@ class JsonTable(RecordTable):
             ledger.unit = "record"
             yield from self._rows(self._records((), ledger), columns)
             return
-        kinds = [{type(dig(record, way)) for record in self._first} for way in keys]
-        plain = all(len(way) == 1 and isinstance(way[0], str) for way in keys) and not self._paged
-        plain &= all(kind in ({int}, {str}) for kind in kinds)
-        fields = ((way[0], _TYPES[kind.pop()]) for way, kind in zip(keys, kinds, strict=True))
-        schema, blocks = pa.schema(fields) if plain else None, self._reading.blocks()
-        for block, rows in ahead(lambda block: schema and regular_rows(block, schema), blocks):
+        kinds = {way: {type(dig(record, way)) for record in self._first} for way in keys}
+        plain = all(isinstance(key, str) for way in keys for key in way) and not self._paged
+        plain &= all(kind in ({int}, {str}) for kind in kinds.values())
+        types = {way: _TYPES[kind.pop()] for way, kind in kinds.items()} if plain else None
+        for block, rows in ahead(
+            lambda b: types and regular_rows(b, types), self._reading.blocks()
+        ):
             yield from [rows] if rows else self._rows(self._records([block], ledger), columns)
 
     def _records(self, blocks: Iterable[Block], ledger: Ledger) -> Iterator[tuple[int, Any]]:
@@ -148,7 +150,7 @@ def _is_by_line(reading: Reading[FileInput]) -> bool:
     return sum(len(Lines.of(block).filled(reading.ledger.unheard())) for block in blocks) > 1
 
 
-def regular_rows(block: Block, schema: pa.Schema) -> Rows | None:
+def regular_rows(block: Block, types: dict[Keys, pa.DataType]) -> Rows | None:
     """These keys as text, by Arrow, if each line is one object that has them with these types."""
     lines = Lines.of(block)
     # Arrow ignores line ends, but in valid JSON only a new record can follow "}" with "{".
@@ -159,15 +161,18 @@ def regular_rows(block: Block, schema: pa.Schema) -> Rows | None:
     if (pc.max(openings).as_py() or 0) >= limits.JSON_DEPTH:  # it may be nested past the limit
         return None
     whole = json.ReadOptions(use_threads=False, block_size=len(block.data))
+    nested = (reduce(lambda t, key: pa.struct({key: t}), way[::-1], t) for way, t in types.items())
     try:
+        schema = pa.unify_schemas(list(map(pa.schema, nested)), promote_options="permissive")
         parsing = json.ParseOptions(schema, unexpected_field_behavior="ignore")
         table = json.read_json(pa.BufferReader(block.data), whole, parsing)
         table.validate(full=True)
     except pa.ArrowException:
         return None
-    if len(table) != block.lines or any(column.null_count for column in table.columns):
+    columns = [pc.struct_field(table.to_struct_array(), list(way)) for way in types]
+    if len(table) != block.lines or any(column.null_count for column in columns):
         return None
-    return Rows([c.combine_chunks().cast(pa.large_string()) for c in table.columns], lines.numbers)
+    return Rows([c.combine_chunks().cast(pa.large_string()) for c in columns], lines.numbers)
 
 
 def _parse(text: str, partial: bool = False) -> Any:

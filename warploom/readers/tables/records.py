@@ -35,10 +35,11 @@ class RecordTable(Table):
 
     def sample(self) -> list[Row]:
         first = self._first[: 200_000 // (len(self._keys) + 1)]
-        return [[_sampled(_cell(record, keys)) for keys in self._keys] for record in first]
+        columns = (map(_sampled, _values(first, keys)) for keys in self._keys)
+        return list(map(list, zip(*columns, strict=True)))
 
     def cells(self, at: int) -> Row:
-        return [_sampled(_cell(record, self._keys[at])) for record in self._first]
+        return list(map(_sampled, _values(self._first, self._keys[at])))
 
     def later_column(self, name: str) -> int | None:
         blocks = self._reading.unaccounted()
@@ -55,8 +56,9 @@ class RecordTable(Table):
         wanted = [self._keys[at] for at in columns]
         lists = list(map(self.holds_lists, columns))
         while batch := list(islice(placed, 8192)):
-            values = [[_cell(record, keys) for _, record in batch] for keys in wanted]
-            rows = Rows(list(map(_column, values, lists)), np.array([n for n, _ in batch], int))
+            places, records = zip(*batch, strict=True)
+            values = [_values(records, keys) for keys in wanted]
+            rows = Rows(list(map(_column, values, lists)), np.array(places, int))
             if self.guessed is not None and self.guessed in columns:
                 keep = self._not_renamed(batch, self.guessed, values[columns.index(self.guessed)])
                 rows = Rows([c.filter(from_numpy(keep)) for c in rows.columns], rows.places[keep])
@@ -66,7 +68,7 @@ class RecordTable(Table):
         """A record may lack a key. If a new one holds its text or its list, the key was renamed."""
         ledger, keys, keep = self._reading.ledger, self._keys[at], np.ones(len(batch), bool)
         lacking = [n for n, v in enumerate(values) if v is None and keys not in ways(batch[n][1])]
-        having = (record for record in self._first if lacking and _cell(record, keys) is not None)
+        having = (record for record in self._first if lacking and dig(record, keys) is not None)
         usual, lists = {way for r in having for way in ways(r)}, lacking and self.holds_lists(at)
         for index in lacking:
             place, record = batch[index]
@@ -107,12 +109,15 @@ def dig(value: Any, keys: Keys) -> Any:
     return value
 
 
-def _cell(record: Any, keys: Keys) -> Any:
-    value = dig(record, keys)
-    if type(value) is not dict:
-        return value
-    if keys[-1:] != (INVERTED,):
-        return _leaf(value)
+def _values(values: Sequence[Any], keys: Keys) -> list[Any]:
+    """What `dig` finds in each record, a level at a time, and with objects as text."""
+    for key in keys:
+        values = [v.get(key) if type(v) is dict else dig(v, (key,)) for v in values]
+    as_text = _abstract if keys[-1:] == (INVERTED,) else _leaf
+    return [as_text(value) if type(value) is dict else value for value in values]
+
+
+def _abstract(value: dict[str, Any]) -> str:
     lists = ((word, places) for word, places in value.items() if isinstance(places, list))
     return " ".join(w for _, w in sorted((n, w) for w, at in lists for n in at if type(n) is int))
 

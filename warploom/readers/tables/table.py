@@ -5,6 +5,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -125,6 +126,7 @@ def padded(row: Row, width: int) -> Row:
     return row[:width] + [""] * (width - len(row))
 
 
+@lru_cache(4096)
 def words_of(name: str) -> tuple[str, ...]:
     """The words of a column's name: FromNodeId and from_node_id have the same."""
     name = unicodedata.normalize("NFKC", name[:200])
