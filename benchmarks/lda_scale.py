@@ -165,11 +165,11 @@ RUNS = {part.__name__: part for part in (limit, workers, gpus)}
 def page(options: argparse.Namespace) -> Iterator[str]:
     gpu = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
     command = " ".join(["python -m benchmarks.lda_scale", *sys.argv[1:]])
-    command = command.replace(f"--out {options.out}", "--out docs")
+    command = command.replace(f"--out {options.out}", "--out benchmarks/results")
     yield "# LDA past one GPU: measured and projected\n"
     yield f"Written by `{command}` on an {gpu}, at 1,024 topics."
     yield "Every row gave the assignments of a single GPU."
-    yield "[lda.md](lda.md#shards-and-scaling) has the method."
+    yield "[The README](../README.md#projections) has the method."
     if "projection" in options.parts:
         links = ", ".join(f"{link} {speed / 1e9:.0f} GB/s" for link, speed in LINKS.items())
         yield "\n## Projected\n"

@@ -51,9 +51,9 @@ def table(measured: Measured, gpu: str, runs: int) -> str:
     lines = [
         "# Triangle counting: measured speed",
         "",
-        f"Written by `python -m benchmarks.triangles --out docs` on one {gpu}.",
+        f"Written by `python -m benchmarks.triangles --out benchmarks/results` on one {gpu}.",
         f"Times are ms, the median of {runs} warm runs (3 for per-vertex counts and the command).",
-        "The graphs are synthetic; [triangles.md](triangles.md#speed) has the method.",
+        "The graphs are synthetic; [the README](../README.md#triangles) has the method.",
         *head("Whole call, from raw CuPy arrays"),
         *rows(
             ("**warploom**", ours("call")),

@@ -34,11 +34,12 @@ LINKS = {"NVLink": 450e9, "PCIe": 64e9}  # bytes a second, one way: NVLink 4 and
 LATENCY = 10e-6  # seconds allowed for each level of the tree that adds up the totals
 COPIES = 5
 
-PAGE = Path(__file__).parents[1] / "docs" / "triangles-scale.md"
+PAGE = Path(__file__).parent / "results" / "triangles-scale.md"
 PREFACE = """# Triangle counting past one GPU: measured
 
-Written by `python -m benchmarks.triangles_scale PART --out docs`. The graphs are synthetic, calls
-start from ordinary NumPy arrays, and each count was checked. [Scaling](scaling.md) has the method.
+Written by `python -m benchmarks.triangles_scale PART --out benchmarks/results`.
+The graphs are synthetic, calls start from ordinary NumPy arrays, and each count was checked.
+[The README](../README.md#projections) has the method.
 """
 HEAD = (
     "| Call | Triangles | Seconds | Of which | Blocks | Peak, GiB | Taken from the driver, GiB |\n"

@@ -41,7 +41,7 @@ def pipeline(params: Pipeline) -> dict[str, Any]:
         corpus = build_corpus(run, documents) if documents else None
 
         version = None
-        while not version:  # again only if another run of this name took the new topics' ids
+        while not version:  # again only if the run must go on from another version
             if corpus:
                 train_topics(run, corpus, configure_topics(run, corpus))
             for result in run.results:

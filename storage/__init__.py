@@ -1,1 +1,1 @@
-"""Readers of users' files, and the versioned store."""
+"""The versioned store."""

@@ -33,8 +33,8 @@ class Backend(Protocol):
     def access(self, key: str) -> Access:
         """Who may read this file, for what is made from it."""
 
-    def restrict(self, access: Access) -> None:
-        """Make what is written from now on no more readable than this."""
+    def restrict(self, access: Access, *keys: str) -> None:
+        """Make these files, and all that are written from now on, no more readable than this."""
 
     def read(self, key: str) -> bytes | None:
         """The file's bytes, or None if there is no such file."""

@@ -60,7 +60,7 @@ class Bucket:
     def access(self, key: str) -> Access:
         return PRIVATE  # the bucket's policy is unknown, and names other accounts than this host's
 
-    def restrict(self, access: Access) -> None:
+    def restrict(self, access: Access, *keys: str) -> None:
         """The bucket's own policy decides who reads it."""
 
     def read(self, key: str) -> bytes | None:

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from warploom.errors import InputError, StoreError
 from warploom.storage.backend import Backend, DamageError, damaged
@@ -66,8 +66,15 @@ def remove(backend: Backend, key: str) -> None:
     backend.write(key, seal({"removed": now()}))
 
 
+class Basis(NamedTuple):
+    """What a run took to be so. If it no longer is, its version must not be committed."""
+
+    current: int | None  # the version that its gates compared it with
+    first_new_topic: int | None  # the lowest topic id that it gave out, if any
+
+
 class OvertakenError(StoreError):
-    """Another run committed first, and gave out topic ids that this one meant to give."""
+    """Another run, or a promotion, came first."""
 
 
 class Catalog:
@@ -163,16 +170,14 @@ class Catalog:
         if highest := self.highest():
             self._mark("versions", highest, next_topic_id=self.next_topic_id())
 
-    def add(self, record: dict[str, Any], first_new_topic: int | None = None) -> int:
-        """Commit a version, and return its number. Its topics from `first_new_topic` on are new."""
+    def add(self, record: dict[str, Any], basis: Basis | None = None) -> int:
+        """Commit a version, and return its number."""
         if lost := self.lost_at_end():
             raise damaged(self._backend, self.key(lost[0]), "is missing")
 
         def checked() -> dict[str, Any]:
-            if first_new_topic is not None and self.next_topic_id() > first_new_topic:
-                raise OvertakenError(
-                    f"Another run has just committed to {self.name}.", "Run again."
-                )
+            if basis and not self._holds(basis):
+                raise OvertakenError(f"{self.name} has changed during this run.", "Run again.")
             return record
 
         version = self._append("versions", checked)
@@ -244,6 +249,10 @@ class Catalog:
     def _standing_labels(self) -> list[dict[str, Any]]:
         last = {record["topic"]: record for record in self._log("labels").values()}
         return [record for record in last.values() if record["label"]]
+
+    def _holds(self, basis: Basis) -> bool:
+        taken = basis.first_new_topic is not None and self.next_topic_id() > basis.first_new_topic
+        return not taken and self.aliases().get(CURRENT) == basis.current
 
     def _marks(self, log: str) -> dict[int, str]:
         marks = (MARK.fullmatch(f.key) for f in self._backend.under(f"names/{self.name}/last"))

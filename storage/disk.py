@@ -32,8 +32,11 @@ class Disk:
     def access(self, key: str) -> Access:
         return Access.of([self.root / key])
 
-    def restrict(self, access: Access) -> None:
+    def restrict(self, access: Access, *keys: str) -> None:
         self._mode &= access.mode_at(self.root)
+        for path in (self.root / key for key in keys):
+            with suppress(OSError):  # it may be another account's
+                path.chmod(path.stat().st_mode & self._mode)
 
     def read(self, key: str) -> bytes | None:
         with self._explained("read"), suppress(FileNotFoundError):

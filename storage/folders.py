@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from warploom.access import Access
+from warploom.access import ANYONE, Access
 from warploom.errors import InputError
 from warploom.result import Analysis, Result
 from warploom.storage import codecs
@@ -79,7 +79,7 @@ def write_folder(
     known: Sequence[Result],
     given: Mapping[str, Any],
     records: pa.Table | None = None,
-    access: Access | None = None,
+    access: Access = ANYONE,
 ) -> list[Path]:
     """Write results' values, given by name, and return the files meant for users.
 
@@ -90,7 +90,7 @@ def write_folder(
     tables = {name: t for r in new for name, t in r.tables(given[r.name], records).items()}
     check_out(out, tables)
     disk, summaries, values = Disk(out), {}, dict[str, Ref]()
-    disk.restrict(access or Access())
+    disk.restrict(access)
     with suppress(InputError, DamageError):  # nothing is there, or nothing worth keeping
         _, before = read_folder(out)
         for result in known:

@@ -3,12 +3,14 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from glob import glob
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warploom.access import Access
+from warploom.errors import InputError
 
 
 @contextmanager
@@ -43,6 +45,14 @@ def append(path: Path, text: str, access: Access) -> None:
     mode = access.mode_at(path) & 0o666
     with open(path, "a", encoding="utf-8", opener=lambda p, flags: os.open(p, flags, mode)) as file:
         file.write(text)
+
+
+def refuse_input(out: Path, inputs: Iterable[str]) -> None:
+    """Refuse to write over a file that these paths, folders or globs name."""
+    named = (each for path in inputs for each in (path, *glob(path, recursive=True)))  # noqa: PTH207
+    real = Path(os.path.realpath(out))
+    if os.path.isfile(real) and any(real.is_relative_to(os.path.realpath(each)) for each in named):  # noqa: PTH113
+        raise InputError(f"{out} is among the inputs, and would be lost.", "Name another file.")
 
 
 def is_plain(path: Path) -> bool:

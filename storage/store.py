@@ -17,7 +17,7 @@ from warploom.access import Access
 from warploom.errors import InputError
 from warploom.storage import catalog, codecs
 from warploom.storage.backend import Backend, DamageError, damaged
-from warploom.storage.catalog import CURRENT, Catalog
+from warploom.storage.catalog import CURRENT, Basis, Catalog
 from warploom.storage.checkpoints import StoredCheckpoints
 from warploom.storage.disk import Disk
 from warploom.storage.manifest import Manifest
@@ -164,10 +164,10 @@ class Store:
 
     # Versions
 
-    def commit(self, draft: Manifest, first_new_topic: int | None = None) -> Manifest:
+    def commit(self, draft: Manifest, basis: Basis | None = None) -> Manifest:
         """Make the draft its name's next version, and `current` if it passed its gates.
 
-        Raises OvertakenError if another run has given out the id `first_new_topic` meanwhile.
+        Raises OvertakenError if its `basis` no longer holds.
         """
         from importlib.metadata import version
 
@@ -192,7 +192,7 @@ class Store:
         with pinning(self.backend, keys):
             if missing := [key for key in keys if not self.backend.exists(key)]:
                 raise damaged(self.backend, missing[0], "is missing, so nothing was committed")
-            number = versions.add(record, first_new_topic)
+            number = versions.add(record, basis)
         self._pins.release()
         return replace(manifest, version=number)
 

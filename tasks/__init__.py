@@ -1,4 +1,4 @@
-"""One Prefect task per step of the pipeline: Refs in, load, call the library, store, Ref out."""
+"""One Prefect task per step of the pipeline. Each gives a key, calls the library, and stores."""
 
 import os
 

@@ -10,14 +10,13 @@ from warploom.values.refs import Ref
 @step
 def analyse(run: Run, analysis: Analysis) -> Ref:
     """Make one analysis from what it says that it reads."""
-    read = {name: run.refs[name] for name in analysis.reads}
-    return run.reuse_or_make(
-        analysis.name,
-        [read, analysis.revision, run.device.kind],
-        lambda: analysis.make(
-            {name: run.load(ref) for name, ref in read.items()}, run.params.compute
-        ),
-    )
+    read = {name: run.refs.get(name) or getattr(run.params, name) for name in analysis.reads}
+
+    def make() -> object:
+        given = {name: run.load(each) if name in run.refs else each for name, each in read.items()}
+        return analysis.make(given, run.params.compute)
+
+    return run.reuse_or_make(analysis.name, [read, analysis.revision, run.device.kind], make)
 
 
 @step

@@ -16,8 +16,8 @@ def ingest_text(run: Run, files: TextInput) -> Ref:
     ingested = parts.ingest_text(run, files)
     with run.step("records"):
         key = [ingested, TEXT_REVISION]
-        records = run.part("records", key, lambda: parts.stored_records(run, ingested))
-        ids = run.part("ids", [records], lambda: _ids(run.load(records)))
+        records = run.substep("records", key, lambda: parts.stored_records(run, ingested))
+        ids = run.substep("ids", [records], lambda: _ids(run.load(records)))
     run.refs |= {"records": records, "ids": ids}
     return ingested
 

@@ -16,7 +16,7 @@ from warploom.pipeline import reporting
 from warploom.pipeline.results import RESULTS
 from warploom.pipeline.run import Run
 from warploom.report import markdown
-from warploom.storage.catalog import OvertakenError
+from warploom.storage.catalog import Basis, OvertakenError
 from warploom.storage.manifest import Manifest
 from warploom.tasks.artifacts import create_artifacts, has_artifacts
 from warploom.tasks.step import step
@@ -28,16 +28,21 @@ log = logging.getLogger(__name__)
 def commit(run: Run) -> str | None:
     """Commit the run's draft, unless the newest version is the same. Gives the REF of either.
 
-    None means that another run came first, and this one must go on from that version.
+    None means that the run must train and be judged again, from the version that is current now.
     """
     newest = run.store.newest(run.name)  # on a retry it may be ours, if only the reply was lost
     if newest and newest.fingerprint == run.draft.fingerprint:
+        # The inputs may have been made private since, and the version's outputs follow its record.
+        run.store.backend.restrict(run.access, run.store.catalog(run.name).key(newest.version))
         return newest.ref
+    if run.kept_rolled_back:
+        run.start_over()
+        return None
     run.committed = True
     try:
-        return run.store.commit(run.draft, run.first_new_topic).ref
+        return run.store.commit(run.draft, Basis(run.draft.parent, run.first_new_topic)).ref
     except OvertakenError as error:
-        log.info("%s Going on from its version.", error.message)
+        log.info("%s Going on from its current version.", error.message)
         run.start_over()
         return None
 
@@ -48,7 +53,8 @@ def publish(run: Run, version: str) -> dict[str, Any]:
     manifest = run.store.resolve(version)
     draft = run.draft
     if not manifest.passed and run.current and run.current.ref == version:
-        manifest = replace(manifest, gates=draft.gates)  # promoting it accepted its changes
+        # It failed, but the user promoted it. So it is judged against itself, and drops pass.
+        manifest = replace(manifest, gates=draft.gates)
     ours = replace(manifest, reused=draft.reused, sources=draft.sources, warnings=draft.warnings)
     summary = ours.summary()
     if not run.committed:

@@ -21,19 +21,19 @@ from warploom.storage.backend import UnreachableError
 log = logging.getLogger(__name__)
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 RETRY_SECONDS = [1.0, 5.0, 25.0]
 
 _started: ContextVar[list[UUID] | None] = ContextVar("started", default=None)
 
 
-def step(function: Callable[Arguments, Result]) -> Task[Arguments, Result]:
+def step(function: Callable[Arguments, Returned]) -> Task[Arguments, Returned]:
     """Make a Prefect task that retries passing faults, and never bad input or a bug."""
     name = function.__name__.replace("_", " ")
 
     @wraps(function)
-    def noted(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def noted(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         if (started := _started.get()) is not None and (context := TaskRunContext.get()):
             started.append(context.task_run.id)
         with under_way(f"Step: {name}"):

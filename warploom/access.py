@@ -28,7 +28,7 @@ class Access:
     def of(cls, files: Iterable[Path]) -> Self:
         """The copy of a pipe or an S3 object lies in a private folder, so it counts as private."""
         real = {Path(os.path.realpath(file)) for file in files}
-        folders = {folder for parent in {f.parent for f in real} for folder in _lineage(parent)}
+        folders = {folder for parent in {f.parent for f in real} for folder in _upwards(parent)}
         found = [_barrier(path, None, stat.S_IROTH) for path in real]
         found += [_barrier(folder, folder, stat.S_IXOTH) for folder in folders]
         return cls(frozenset(barrier for barrier in found if barrier))
@@ -38,17 +38,18 @@ class Access:
 
     def mode_at(self, place: Path) -> int:
         """The widest mode for what is written there. A folder around both guards both alike."""
-        around = _lineage(Path(os.path.realpath(place)))
+        around = _upwards(Path(os.path.realpath(place)))
         groups = {barrier.group for barrier in self.barriers if barrier.folder not in around}
         if not groups or os.name != "posix":
             return OPEN
         return GROUP if groups == {_group_of_new_files(around)} else OWNER
 
 
+ANYONE = Access()
 PRIVATE = Access(frozenset([_Barrier(None, None)]))
 
 
-def _lineage(path: Path) -> list[Path]:
+def _upwards(path: Path) -> list[Path]:
     return [path, *path.parents]
 
 

@@ -80,7 +80,8 @@ class Result:
 class Analysis(Result):
     """A result that a run works out from others. Its value is anything that the store can hold."""
 
-    # What `make` is given, and so its key: corpus, ids, graph, or a result before it in the list.
+    # What `make` is given, and so its key: corpus, records, ids, graph, a result before it in the
+    # list, or the name of its own options among the fields of `Pipeline`.
     reads: ClassVar[tuple[str, ...]]
 
     def make(self, given: Mapping[str, Any], compute: ComputeParams) -> Any:

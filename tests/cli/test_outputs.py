@@ -42,6 +42,12 @@ def test_a_link_is_written_through(folder, cli, command, name, start, exists):
     assert not exists or stat.S_IMODE(target.stat().st_mode) == 0o600
 
 
+def test_a_link_to_itself_is_refused_in_words(folder, cli):
+    (folder / "loop").symlink_to("loop")
+    refused = cli(*INFER, "loop")
+    assert (refused.status > 0, "loop" in refused.err) == (True, True)
+
+
 def test_a_pipe_is_written_to(folder, cli):
     os.mkfifo("pipe")
     with ThreadPoolExecutor(1) as pool:

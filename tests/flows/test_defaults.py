@@ -26,6 +26,22 @@ def test_a_vanished_input_does_not_become_current_until_it_is_promoted(run, fold
     assert (accepted.status, accepted.json["version"]) == (0, 2)
 
 
+def test_an_export_whose_text_went_blank_fails(run, folder):
+    run("--text", "articles.jsonl", *QUICK)
+    records = list(map(json.loads, (folder / "articles.jsonl").read_text().splitlines()))
+    blank = (record | {"text": ""} if n % 2 else record for n, record in enumerate(records))
+    (folder / "articles.jsonl").write_text("\n".join(map(json.dumps, blank)))
+    failed = run("--text", "articles.jsonl", *QUICK)
+    assert (failed.status, "with_words_share fell from 1 to 0.5" in failed.err) == (3, True)
+
+
+def test_the_summary_is_never_added_to_an_input(run, folder):
+    before = (folder / "links.csv").read_bytes()
+    for inputs in (["--edges", "links.csv"], ["pipeline.toml"]):
+        assert run(*inputs, "--summary", "links.csv").status == 2
+    assert (folder / "links.csv").read_bytes() == before
+
+
 def test_a_run_without_its_text_fails_and_the_labels_stay(run, cli):
     both = ("--name", "n", "--edges", "links.csv", "--text", "articles.jsonl", *QUICK)
     run(*both)
@@ -94,7 +110,7 @@ def test_the_summary_gives_only_the_place_of_a_bad_line(run, folder, name, conte
 
 
 def test_labels_ids_and_words_cannot_drive_the_terminal_or_the_summary(run, folder, cli):
-    active = "\x1b[2J\u202e"
+    active = "\x1b[2J\u202e\n::forged"
     records = ({"id": f"d{active}", "tokens": [f"w{active}", f"v{n % 2}"]} for n in range(8))
     (folder / "odd.jsonl").write_text("\n".join(map(json.dumps, records)))
     command = ("run", "--text", "odd.jsonl", "--topics", 2, "--iterations", 2, "--device", "cpu")
@@ -102,4 +118,4 @@ def test_labels_ids_and_words_cannot_drive_the_terminal_or_the_summary(run, fold
     outcomes += [cli(*command, "--seed", 1, "--summary", "job.md"), cli("show", "odd")]
     for told in (*(each.out + each.err for each in outcomes), (folder / "job.md").read_text()):
         assert not set(told) & set("\x1b\u202e")
-        assert "u202e" in told
+        assert ("u202e" in told, "\n::forged" in told) == (True, False)

@@ -167,6 +167,20 @@ def test_a_run_that_is_overtaken_goes_on_from_the_other_s_version(run, monkeypat
     assert min(t["id"] for t in result["topics"]["topics"] if t["status"] == "new") == 2
 
 
+def test_a_run_is_judged_against_a_version_that_came_meanwhile(run, folder, monkeypatch):
+    (folder / "few.txt").write_text("1 2\n2 3\n")
+    judge, rivals = gates.judge, ["links.csv"]
+
+    def after_a_rival(*arguments):
+        if rivals:
+            run_steps("warploom-store", "n", edges={"paths": rivals.pop()})
+        return judge(*arguments)
+
+    monkeypatch.setattr(gates, "judge", after_a_rival)
+    late = run("--edges", "few.txt", "--name", "n")
+    assert (late.status, late.json["version"], late.json["parent"]) == (3, 2, 1)
+
+
 def test_gc_just_before_the_commit_takes_nothing_that_the_run_needs(run, folder, cli, monkeypatch):
     run("--edges", "links.csv")
     with (folder / "links.csv").open("a") as links:

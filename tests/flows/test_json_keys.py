@@ -42,7 +42,9 @@ def keys(server, folder, cli):
 
 
 def test_the_commands_of_a_pipeline(keys, folder, monkeypatch):
-    monkeypatch.setattr(serving, "serve", lambda pipelines, host, port, ready: ready("an address"))
+    monkeypatch.setattr(
+        serving, "serve", lambda pipelines, host, port, ready: ready("an address", None)
+    )
     with (folder / "links.csv").open("a") as links:  # so that topics meet in a triangle
         links.write("comet,bread\nbread,sail\nsail,comet\n")
     found = {

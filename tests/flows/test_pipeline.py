@@ -186,6 +186,17 @@ def test_after_a_rollback_training_goes_on_from_the_promoted_version(run, folder
     assert (after["version"], after["parent"], "topics" in after["reused"]) == (4, 1, False)
 
 
+def test_keeping_another_column_does_not_undo_a_rollback(run, folder, cli):
+    file = folder / "articles.jsonl"
+    file.write_text(file.read_text().replace('{"id"', '{"year": 1, "id"'))
+    command = (*TOPICS, "--iterations", 5, "--seed")
+    for seed in range(3):
+        run(*command, seed)
+    cli("promote", "articles@1", "current")
+    after = run(*command, 2, "--keep-column", "year").json
+    assert (after["version"], after["parent"], "topics" in after["reused"]) == (4, 1, False)
+
+
 def test_a_report_that_cannot_be_written_hides_no_result(run):
     outcome = run("--edges", "links.csv", "--report", "links.csv/report.html")
     assert (outcome.status, outcome.json["version"], outcome.json["report"]) == (0, 1, None)

@@ -64,6 +64,19 @@ def test_a_private_run_in_a_shared_store_and_over_an_open_report(run, folder):
     assert modes("page.html", *filter(Path.is_file, set(folder.rglob("*")) - before)) == {0o600}
 
 
+def test_a_private_stop_list_counts_and_so_does_an_input_made_private_later(run, folder, cli):
+    (folder / "stop.txt").write_text("telescope")
+    (folder / "stop.txt").chmod(0o600)
+    words = ("articles.jsonl", "--stop-words", "stop.txt", *QUICK)
+    (folder / "job.md").symlink_to("real.md")
+    run("--text", *words, "--store", "store", "--summary", "job.md")
+    cli("topics", *words, "--out", "direct")
+    run("--edges", "links.csv")
+    (folder / "links.csv").chmod(0o600)
+    run("--edges", "links.csv", "--report", "later.html", "--summary", "later.md")
+    assert modes("store", "real.md", "direct", "later.html", "later.md") == {0o600, 0o700}
+
+
 @pytest.mark.slow
 def test_sigterm_leaves_no_copy_of_the_input(server, folder):
     (temporary := folder / "tmp").mkdir()

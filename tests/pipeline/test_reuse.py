@@ -119,6 +119,19 @@ def test_a_file_that_is_text_and_edges_is_parsed_once(tmp_path, monkeypatch):
     assert (len(passes), run.draft.reused) == (1, [])
 
 
+def test_doubts_about_the_edges_in_a_file_of_text_stay_with_the_edges(tmp_path):
+    lines = (f"p{n},{text},p{n + 1}\n" for n, text in enumerate(about("farm", "sky", each=3)))
+    (file := tmp_path / "papers.csv").write_text(f"doi,abstract,cites\n{''.join(lines)}p9,hay,\n")
+    text = {"paths": file, "id_column": "doi", "text_columns": "abstract"}
+    links = {"paths": file, "source_column": "doi", "target_column": "cites", "bad_lines": "skip"}
+    text["bad_lines"], store = "skip", tmp_path / "store"
+    runs = [
+        run_steps(store, topics=QUICK, **inputs)
+        for inputs in ({"text": text, "edges": links}, {"edges": links}, {"text": text})
+    ]
+    assert [sum("skipped: 1" in w for w in run.draft.warnings) for run in runs] == [1, 1, 0]
+
+
 class Hubs(Analysis):
     name, needs, reads, revision = "hubs", ("edges",), ("triangles",), 1
     figures: ClassVar = {"most": Figure("Most neighbours", "Of any one vertex", listed=True)}

@@ -43,7 +43,7 @@ def ingested(paths, kind, options):
 def test_edges_of_several_files_share_their_vertices(contents, vertices, write, as_if_large):
     paths = [write(f"{at}.txt", content) for at, content in enumerate(contents)]
     outs, reports = ingested(paths, "edges", EdgeInput())
-    assert plain_graph(join_parts(outs), reports) == graph_of(*paths)
+    assert plain_graph(join_parts(outs, ""), reports) == graph_of(*paths)
     assert graph_of(*paths).vertices == vertices
 
 

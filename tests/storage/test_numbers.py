@@ -1,10 +1,12 @@
 """A version's number, or a topic's id, never means two things."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.storage.runs import run
+from tests.storage.runs import FAILED, run
 from warploom.storage.backend import DamageError
-from warploom.storage.catalog import OvertakenError
+from warploom.storage.catalog import Basis, OvertakenError
 from warploom.storage.collect import Retention, collect
 from warploom.storage.manifest import Manifest
 from warploom.storage.verify import verify
@@ -53,8 +55,8 @@ def test_topic_ids_stay_taken_when_their_versions_go(disk, marked):
 
 
 def test_of_two_runs_that_gave_out_the_same_ids_only_the_first_commits(disk):
-    disk.commit(with_topics(0, 1), first_new_topic=0)
-    disk.commit(with_topics(0, 2), first_new_topic=2)
+    disk.commit(with_topics(0, 1), Basis(None, 0))
+    disk.commit(replace(with_topics(0, 2), gates=FAILED), Basis(1, 2))
     with pytest.raises(OvertakenError):
-        disk.commit(with_topics(1, 2), first_new_topic=2)
-    assert disk.commit(with_topics(0, 3), first_new_topic=3).version == 3
+        disk.commit(with_topics(1, 2), Basis(1, 2))
+    assert disk.commit(with_topics(0, 3), Basis(1, 3)).version == 3

@@ -13,7 +13,7 @@ from warploom.params.base import Params, flag_of
 from warploom.params.inputs import EdgeInput, TextInput
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 _FLAG = re.compile(r"(?<![^ (])--[a-z][a-z-]*")
 _SPELLINGS = {
@@ -25,17 +25,17 @@ _SPELLINGS = {
 
 def takes(
     *groups: type[Params],
-) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
     """For a public call whose `**options` are these groups' fields, all but `paths`."""
 
-    def decorate(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    def decorate(call: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
         own = signature(call).parameters.values()
         positional = {each.name for each in own if each.kind == each.POSITIONAL_OR_KEYWORD}
         keywords = {each.name for each in own if each.kind == each.KEYWORD_ONLY}
         keywords |= {key for group in groups for key in group.model_fields} - {"paths"}
 
         @wraps(call)
-        def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
             if unknown := kwargs.keys() - keywords - positional:
                 raise _no_such_option(call.__name__, min(unknown), keywords)
             with naming(keywords):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from warploom.access import Access
+from warploom.access import ANYONE, Access
 from warploom.api.keywords import takes
 from warploom.errors import InputError
 from warploom.formatting import counted, percent
@@ -30,7 +30,7 @@ class Topics(TopicModel):
     """A trained model. `summary()` gives the JSON of `warploom topics`."""
 
     records: pa.Table | None = None  # the documents' ids and kept columns
-    access: Access = field(default_factory=Access)  # who may read what it was trained on
+    access: Access = ANYONE  # who may read what it was trained on
 
     @takes(TextInput)
     def infer(
@@ -95,12 +95,10 @@ class Topics(TopicModel):
         )
 
 
-def usable(
-    model: TopicModel, records: pa.Table | None = None, access: Access | None = None
-) -> Topics:
+def usable(model: TopicModel, records: pa.Table | None = None, access: Access = ANYONE) -> Topics:
     """The same model with the methods that users call. No array is copied."""
     data = {each.name: getattr(model, each.name) for each in fields(TopicModel)}
-    return Topics(**data, records=records, access=access or Access())
+    return Topics(**data, records=records, access=access)
 
 
 def _html_row(tag: str, cells: Sequence[object]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -25,8 +26,12 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 1.0  # shorter work shows no bar
 
 
-def say(text: object = "") -> None:
-    """Print a line of a result."""
+def say(line: object = "") -> None:
+    """Print a line of a result, and any blank ones around it. A break inside it is a user's."""
+    _print(re.sub(r"(?<=[^\n])\n+(?=[^\n])", lambda found: r"\n" * len(found[0]), str(line)))
+
+
+def _print(text: str) -> None:
     try:
         print(visible(text), flush=True)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough; the exit status stands
@@ -34,7 +39,7 @@ def say(text: object = "") -> None:
 
 
 def print_json(result: Any) -> None:
-    say(json.dumps(result, indent=2, allow_nan=False))
+    _print(json.dumps(result, indent=2, allow_nan=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -47,7 +52,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for *cells, last in lines:
         padded = (cell + " " * (n - cell_len(cell)) for cell, n in zip(cells, widths, strict=True))
         wrapped = textwrap.wrap(last, room) if room >= 20 else [last]
-        say(("".join(padded) + ("\n" + " " * sum(widths)).join(wrapped)).rstrip())
+        _print(("".join(padded) + ("\n" + " " * sum(widths)).join(wrapped)).rstrip())
 
 
 def print_lines(lines: Iterable[str | Grid]) -> None:

@@ -31,7 +31,9 @@ def doctor(*, store: StoreFlag = None, json: Json = False) -> None:
         console.print_json([finding._asdict() for finding in findings])
     else:
         for part, status, found, cure in findings:
-            console.say(f"{part:<7} {status:<7} {found}" + (f"\n{'':<16}{cure}" if cure else ""))
+            console.say(f"{part:<7} {status:<7} {found}")
+            if cure:
+                console.say(f"{'':<16}{cure}")
     if broken := [finding.part for finding in findings if finding.status == "broken"]:
         raise WarploomError(f"Broken: {', '.join(broken)}.")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from warploom.cli.arguments import Json, Paths
-from warploom.cli.console import print_json, print_table, say
+from warploom.cli.console import print_json, print_lines, print_table, say
 from warploom.cli.options import Options, with_options
 from warploom.errors import InputError
 from warploom.params.base import flag_of
@@ -100,6 +100,6 @@ def _print(reading: dict[str, Any]) -> None:
     if rows := reading["rows"]:
         say()
         print_table(list(rows[0]), ([str(cell)[:70] for cell in row.values()] for row in rows))
-    say(f"\nFlags: {reading['flags']}\n\nIn a pipeline file:\n[{reading['kind']}]")
+    print_lines([f"\nFlags: {reading['flags']}\n", "In a pipeline file:", f"[{reading['kind']}]"])
     for key, value in reading["options"].items():
         say(f"{key} = {jsonlib.dumps(value, ensure_ascii=False)}")

@@ -1,6 +1,7 @@
 """`warploom run` and `warploom demo`: the whole pipeline, once."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from warploom.access import Access
+from warploom.access import ANYONE, Access
 from warploom.cli import console
 from warploom.cli.arguments import Json
 from warploom.cli.options import Options, with_options
@@ -78,11 +79,14 @@ def _flags(options: Options) -> dict[str, Any]:
 
 
 def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: bool) -> None:
-    _check_summary(summary)
+    given = [path for kind in ("text", "edges") for path in flags[kind].get("paths", ())]
+    _check_summary(summary, map(str, [*given, *filter(None, [file])]))
     title = "The run"
     try:
         params = read_pipeline(file, flags).unscheduled()
-        title = params.name
+        title, page, summary = params.name, summary, None  # so that a refused one is left alone
+        _check_summary(page, (path for files in params.inputs.values() for path in files.paths))
+        summary = page
         check_inputs(params)
 
         # Prefect is slow to import, so mistakes come first.
@@ -114,19 +118,20 @@ def _show(result: dict[str, Any], params: Pipeline, summary: Path | None, json: 
         console.say(f"\nReport: {report}")
 
 
-def _check_summary(file: Path | None) -> None:
+def _check_summary(file: Path | None, inputs: Iterable[str]) -> None:
     """Refuse a bad path before the work. A new file is made later, when its mode is known."""
     if file and not file.is_fifo():  # whose reader would take the end of this for the end of all
-        is_new = not os.path.lexists(file)
+        outputs.refuse_input(file, inputs)
+        is_new = not os.path.exists(file)  # noqa: PTH110 (Path's may raise)
         _append(file, "")
         if is_new:
-            file.unlink()
+            file.resolve().unlink()
 
 
-def _append(file: Path | None, text: str, access: Access | None = None) -> None:
+def _append(file: Path | None, text: str, access: Access = ANYONE) -> None:
     try:
         if file:
-            outputs.append(file, text, access or Access())
+            outputs.append(file, text, access)
     except OSError as error:
         raise InputError(
             f"Cannot write the summary to {file}: {error.strerror}.", "Give --summary another file."

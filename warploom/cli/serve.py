@@ -1,6 +1,7 @@
 """`warploom serve`: pipelines on their schedules, with the Prefect UI."""
 
 import logging
+import os
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -46,6 +47,10 @@ def serve(
             log.warning("%s: %s Its runs will fail while that is so.", pipeline.name, error.message)
         else:
             _check_name(pipeline)
+
+    for pipeline in pipelines:  # runs get the stop words, not their file, so they inherit its mode
+        allowed = pipeline.words.access.mode_at(Path(pipeline.store or ""))
+        os.umask(os.umask(0o077) | 0o777 & ~allowed)
 
     from warploom.flows import serving  # Prefect is slow to import, so mistakes come first
 

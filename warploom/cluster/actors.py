@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 from uuid import uuid4
 
-from warploom.cluster.workers import Result, Worker, WorkerLostError, interruptible
+from warploom.cluster.workers import Returned, Worker, WorkerLostError, interruptible
 from warploom.gpu_kernels.devices import InOrder
 from warploom.values.execution import Device
 
@@ -61,11 +61,11 @@ class Actors(Generic[Actor]):
 
     def call(
         self,
-        method: Callable[Concatenate[Actor, Arguments], Result],
+        method: Callable[Concatenate[Actor, Arguments], Returned],
         /,
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
-    ) -> list[Result]:
+    ) -> list[Returned]:
         """Call a method, such as `Replica.wait`, on every actor. The results are in order."""
         return self._together(
             [
@@ -121,7 +121,7 @@ class Actors(Generic[Actor]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _together(self, calls: Sequence[Callable[[], Result]]) -> list[Result]:
+    def _together(self, calls: Sequence[Callable[[], Returned]]) -> list[Returned]:
         if self._in_turn:
             return [call() for call in calls]
         others = [self._pool.submit(call) for call in calls[1:]]
@@ -153,11 +153,11 @@ def _find(key: str) -> _Held:
 
 def _call(
     key: str,
-    method: Callable[..., Result],
+    method: Callable[..., Returned],
     args: tuple[object, ...],
     kwargs: dict[str, object],
     device: Device,
-) -> Result:
+) -> Returned:
     held = _find(key)
     held.idle_since = math.inf
     try:

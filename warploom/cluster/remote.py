@@ -26,7 +26,7 @@ from distributed import Worker as DaskProcess
 
 from warploom.cluster.liveness import POLL_SECONDS, Liveness, start_in_loop
 from warploom.cluster.peers import Wanted, fetch, serve
-from warploom.cluster.workers import Result, Source, Worker, WorkerLostError, interruptible
+from warploom.cluster.workers import Returned, Source, Worker, WorkerLostError, interruptible
 from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
 from warploom.values.execution import Device
@@ -128,7 +128,7 @@ class DaskWorker:
     def free_bytes(self) -> int:
         return self.call(devices.free_bytes) // self.sharing
 
-    def run(self, work: Callable[[Device], Result]) -> Result:
+    def run(self, work: Callable[[Device], Returned]) -> Returned:
         """Run as a Dask task, which the cluster's dashboard shows."""
         with self._watched():
             pickled, key = _PickledWork.of(work, self.device), f"warploom-{uuid4().hex}"
@@ -136,19 +136,19 @@ class DaskWorker:
                 task = self.client.submit(_run, pickled, key=key, workers=[self.address])
             del pickled
             try:
-                return cast(Result, self._await(task.result))
+                return cast(Returned, self._await(task.result))
             finally:
                 task.release()
 
-    def call(self, work: Callable[[Device], Result]) -> Result:
+    def call(self, work: Callable[[Device], Returned]) -> Returned:
         """Run by a direct call, which skips scheduling."""
-        return cast(Result, self._call(work, None))
+        return cast(Returned, self._call(work, None))
 
     def call_with(
-        self, work: Callable[[list[Any], Device], Result], sources: Sequence[Source]
-    ) -> Result:
+        self, work: Callable[[list[Any], Device], Returned], sources: Sequence[Source]
+    ) -> Returned:
         wanted = {cast(DaskWorker, other).address: look_up for other, look_up in sources}
-        return cast(Result, self._call(work, wanted))
+        return cast(Returned, self._call(work, wanted))
 
     def interrupt(self) -> None:
         self.liveness.interrupted.set()

@@ -9,7 +9,7 @@ from typing import TypeVar
 from warploom.cluster.workers import Team, Worker, WorkerLostError, interruptible
 
 Block = TypeVar("Block")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 IN_HAND = 2  # blocks per worker: one is made ready while the other runs
 _MOST_LOSSES = 3  # if more workers die on one block, it is probably what kills them
@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def hand_out(
-    blocks: Sequence[Block], team: Team, do: Callable[[Block, Worker], Result]
-) -> Iterator[tuple[Block, Result]]:
+    blocks: Sequence[Block], team: Team, do: Callable[[Block, Worker], Returned]
+) -> Iterator[tuple[Block, Returned]]:
     """Yield each block once with `do(block, worker)`, as they finish. Put the heaviest first.
 
     `do` runs in a thread of this process: it makes the block ready, then calls `worker.run`.
@@ -30,7 +30,7 @@ def hand_out(
         return
     waiting = deque(range(len(blocks)))
     free = deque(workers * IN_HAND)
-    running: dict[Future[Result], tuple[int, Worker]] = {}
+    running: dict[Future[Returned], tuple[int, Worker]] = {}
     losses: Counter[int] = Counter()
     with (
         ThreadPoolExecutor(len(free), thread_name_prefix="warploom-block") as pool,

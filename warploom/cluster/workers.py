@@ -12,7 +12,7 @@ from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
 from warploom.values.execution import Device
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 
 class WorkerLostError(WarploomError):
@@ -31,15 +31,15 @@ class Worker(Protocol):
     def free_bytes(self) -> int:
         """This worker's part of its device's free memory."""
 
-    def run(self, work: Callable[[Device], Result]) -> Result:
+    def run(self, work: Callable[[Device], Returned]) -> Returned:
         """Run work that is long or carries much data. Raises WorkerLostError rather than hang."""
 
-    def call(self, work: Callable[[Device], Result]) -> Result:
+    def call(self, work: Callable[[Device], Returned]) -> Returned:
         """As `run`, with less latency, for the many small steps of a loop."""
 
     def call_with(
-        self, work: Callable[[list[Any], Device], Result], sources: Sequence[Source]
-    ) -> Result:
+        self, work: Callable[[list[Any], Device], Returned], sources: Sequence[Source]
+    ) -> Returned:
         """As `call`, for work that first takes what the sources give, which it fetches itself."""
 
     def interrupt(self) -> None:
@@ -69,15 +69,15 @@ class LocalWorker:
     def free_bytes(self) -> int:
         return devices.free_bytes(self.device) // self._sharing
 
-    def run(self, work: Callable[[Device], Result]) -> Result:
+    def run(self, work: Callable[[Device], Returned]) -> Returned:
         with self._busy, devices.using(self.device):
             return work(self.device)
 
     call = run
 
     def call_with(
-        self, work: Callable[[list[Any], Device], Result], sources: Sequence[Source]
-    ) -> Result:
+        self, work: Callable[[list[Any], Device], Returned], sources: Sequence[Source]
+    ) -> Returned:
         return self.run(partial(work, [look_up() for _, look_up in sources]))
 
     def interrupt(self) -> None:

@@ -1,12 +1,14 @@
 """How text becomes tokens, and which words make the vocabulary."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, field_validator, model_validator
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from warploom.access import Access
 from warploom.params.base import Flag, Params
 
 MAX_WORDS = 1_000_000  # in a vocabulary
@@ -86,6 +88,23 @@ class TokenParams(Params):
         title="Largest vocabulary",
         description="Keep at most this many words: those in the most documents.",
     )
+
+    _files: tuple[Path, ...] = PrivateAttr(())
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_file(cls, given: Any, build: ModelWrapValidatorHandler[Self]) -> Self:
+        params = build(given)
+        if isinstance(given, Mapping) and isinstance(
+            file := given.get("stop_words"), str | PathLike
+        ):
+            params._files = (Path(file).absolute(),)
+        return params
+
+    @property
+    def access(self) -> Access:
+        """Who may read the file of stop words, which is copied into what is stored."""
+        return Access.of(self._files)
 
     @field_validator("languages", mode="before")
     @classmethod

@@ -32,7 +32,7 @@ def draft(run: Run) -> Manifest:
         results=summaries,
         values=values,
         tables=tables,
-        intermediates=tuple(dict.fromkeys([*run.parts, *run.refs.values()])),
+        intermediates=tuple(dict.fromkeys([*run.reusable, *run.refs.values()])),
         fingerprint=fingerprint(read, values, tables, run.params.gates),
         steps=run.keys,
         parameters=run.params.model_dump(mode="json", exclude={"name", "store", "report"}),
@@ -62,13 +62,13 @@ def _presented(run: Run, result: Result) -> Any:
             "mentions": result.mentions(value),
         }
 
-    return run.load(run.part("tables", [result.name, ref, records, result.revision], present))
+    return run.load(run.substep("tables", [result.name, ref, records, result.revision], present))
 
 
 def _examples(run: Run, linked: list[Any]) -> Ref:
     model, ingested = run.refs["topics"], run.refs["ingest_text"]
     key = [model, ingested, linked, examples.REVISION]
-    return run.part("examples", key, partial(_make_examples, run, linked))
+    return run.substep("examples", key, partial(_make_examples, run, linked))
 
 
 def _make_examples(run: Run, linked: list[Any]) -> Ref:

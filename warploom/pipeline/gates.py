@@ -15,7 +15,8 @@ from warploom.result import Summary
 
 _ROUNDING = 1e-12  # 0.8 - 0.7 is a hair above 0.1, yet is no more than a drop of 0.1
 _OF_ANY_RUN = ("seconds.*", "sources.0.rows", "sources.0.skipped.*", "parameters.*")
-_GUARDED = {"topics.documents": "text", "triangles.edges": "edges"}
+# Each guarded number, with the input that a run lacks if it has no such number.
+_GUARDED = {"topics.documents": "text", "topics.with_words_share": None, "triangles.edges": "edges"}
 _MOST_SHRINKAGE = 0.25
 
 
@@ -120,9 +121,9 @@ def _shrunk(
         if before is None or (metric in gates and gates[metric].max_drop is not None):
             continue
         limit = before * _MOST_SHRINKAGE
-        if value is None:
+        if value is None and kind:
             finding = f"was {_shown(before)}, and this run has no {kind}"
-        elif before - value > limit:
+        elif value is not None and before - value > limit:
             finding = (
                 f"fell from {_shown(before)} to {_shown(value)}; without a max_drop of your own, "
                 "it may fall by a quarter"

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,7 @@ from warploom.progress import advance
 from warploom.readers.objects.documents import as_documents, files_in
 from warploom.storage.disk import explain
 from warploom.storage.folders import check_out, is_folder
-from warploom.storage.outputs import replacing
+from warploom.storage.outputs import refuse_input, replacing
 from warploom.topics.inference import Inferrer
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
@@ -107,14 +107,13 @@ def write_inferred(
 
 
 def _check_out(out: Path, files: TextInput) -> None:
+    real = Path(os.path.realpath(out))
     if out.is_file() or not out.exists():  # a pipe or a device needs no folder to write in
-        check_out(out.resolve().parent)
+        check_out(real.parent)
     if out.is_dir():
         raise InputError(f"{out} is a folder.", hint="Name a file, such as topics.parquet.")
-    inputs = (each for path in files.paths for each in (path, *glob(path, recursive=True)))  # noqa: PTH207
-    if out.exists() and any(out.resolve().is_relative_to(Path(each).resolve()) for each in inputs):
-        raise InputError(f"{out} is among the inputs, and would be lost.", "Name another file.")
-    if is_folder(out.resolve().parent) and out.resolve().stem in TOPICS.table_names:
+    refuse_input(out, files.paths)
+    if is_folder(real.parent) and real.stem in TOPICS.table_names:
         raise InputError(f"{out} is one of a saved model's own tables.", "Name another file.")
     if out.suffix.lower() not in ("", ".parquet", ".parq", ".pq"):
         raise InputError(f"{out} would hold Parquet.", f"Name it {out.stem}.parquet.")

@@ -44,10 +44,10 @@ def ingest_text(run: Run, options: TextInput) -> Ref:
             edge_sources.update({each.name: each for each in run.found("edges")})
         same = edge_sources.get(source.name)
         if edge_options and same and _is_new(run, same, source, edge_options):
-            (part, report), rows = text.ingest_with_edges(
+            (part, report), rows, doubts = text.ingest_with_edges(
                 source, options, edge_options, folder, said
             )
-            run.parsed_early[same.key(edge_options)] = _store_rows(run, *rows, folder)
+            run.parsed_early[same.key(edge_options)] = _store_rows(run, *rows, folder), doubts
         else:
             part, report = text.ingest_text(source, options, folder, folder / "bad.jsonl", said)
         files = {name: run.store.put_file(path) for name, path in part._asdict().items()}
@@ -62,7 +62,10 @@ def ingest_edges(run: Run, options: EdgeInput) -> Ref:
 
     def parse(source: Source, folder: Path) -> Parsed:
         if early := run.parsed_early.pop(source.key(options), None):
-            return early
+            parsed, doubts = early
+            for each in doubts:
+                doubt(each)
+            return parsed
         part, report = edges.read_part(source, options, folder / "bad.jsonl", said)
         return _store_rows(run, part, report, folder)
 
@@ -79,14 +82,13 @@ def stored_documents(run: Run, ingested: Ref) -> Documents:
 
 
 def stored_records(run: Run, ingested: Ref) -> pa.Table:
-    return text.load_records(_text_parts(run, ingested))
+    return text.load_records(_text_parts(run, ingested), _names(run, "text"))
 
 
 def stored_edges(run: Run, ingested: Ref) -> Edges:
     taken = map(run.store.take, files_of(run, ingested, "rows"))
-    return edges.join_parts(
-        edges.load_part(each) if isinstance(each, Path) else each for each in taken
-    )
+    rows = (edges.load_part(each) if isinstance(each, Path) else each for each in taken)
+    return edges.join_parts(rows, _names(run, "edges"))
 
 
 def stored_tokens(run: Run, ingested: Ref) -> Iterator[scanning.Part]:
@@ -108,7 +110,11 @@ def stored_tokens(run: Run, ingested: Ref) -> Iterator[scanning.Part]:
 def keep_tokens(run: Run, ingested: Ref) -> None:
     """Have `gc` spare the sources' tokens, also where the corpus was reused without them."""
     keys = (_tokens_key(run, content) for content in files_of(run, ingested, "content"))
-    run.parts += filter(None, (run.store.result_of("tokens", key) for key in keys))
+    run.reusable += filter(None, (run.store.result_of("tokens", key) for key in keys))
+
+
+def _names(run: Run, kind: Kind) -> str:
+    return ", ".join(account["source"] for account in run.accounts[kind][:3])
 
 
 def _tokens_key(run: Run, content: Ref) -> list[Any]:
@@ -142,7 +148,7 @@ def _ingest(run: Run, kind: Kind, parse: Callable[[Source, Path], Parsed], revis
             parsed = run.store.take(made.ref)
             for warning in made.warnings if made.reused else ():
                 doubt(warning.replace(parsed["report"].source, source.name, 1))  # it may have moved
-            run.parts.append(made.ref)
+            run.reusable.append(made.ref)
             files.append(parsed["files"])
             account = asdict(replace(parsed["report"], source=source.name))
             accounts.append(

@@ -34,7 +34,7 @@ class Run:
         self.name = checked_name(params.name)
         self.params = params
         self.device = home_device(params.compute)
-        self.access = Access()  # who may read the inputs
+        self.access = params.words.access  # who may read the inputs
         self.places: list[str] = []
         self.accounts: dict[str, list[dict[str, Any]]] = {}  # by kind, as a manifest lists them
         # By step:
@@ -43,9 +43,11 @@ class Run:
         self.reused: dict[str, bool] = {}
         self.seconds: dict[str, float] = {}
         self.warnings: dict[str, list[str]] = {}
-        self.parts: list[Ref] = []  # whatever else the next run may reuse
-        self.parsed_early: dict[str, dict[str, Any]] = {}  # edges that came with the text, by key
+        self.reusable: list[Ref] = []  # whatever else the next run may reuse
+        # By their key: edges that were parsed with the text, and the doubts about them.
+        self.parsed_early: dict[str, tuple[dict[str, Any], list[str]]] = {}
         self.first_new_topic: int | None = None
+        self.kept_rolled_back: bool | None = None  # a rolled-back model is in use; None: untried
         self.draft = Manifest(self.name)  # the version to be
         self.committed = False
         self._sources: dict[Kind, list[Source]] = {}
@@ -109,9 +111,9 @@ class Run:
         with self.step(name):
             return self.record(name, inputs, self._made(name, inputs, make))
 
-    def part(self, name: str, inputs: Sequence[Any], make: Callable[[], Any]) -> Ref:
+    def substep(self, name: str, inputs: Sequence[Any], make: Callable[[], Any]) -> Ref:
         """Likewise for a piece of a step, which `reused` does not list."""
-        self.parts.append(ref := self._made(name, inputs, make).ref)
+        self.reusable.append(ref := self._made(name, inputs, make).ref)
         return ref
 
     def record(self, name: str, inputs: Sequence[Any], made: Made) -> Ref:
@@ -124,9 +126,9 @@ class Run:
         return self.store.load(ref)
 
     def start_over(self) -> None:
-        """Go on from the version that another run has just committed."""
+        """Go on from the version that is current now."""
         del self.current
-        self.committed = False
+        self.committed = self.kept_rolled_back = False
 
     def _made(self, name: str, inputs: Sequence[Any], make: Callable[[], Any]) -> Made:
         made = self.store.reuse_or_make(name, inputs, make)

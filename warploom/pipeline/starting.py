@@ -30,27 +30,23 @@ class Start(NamedTuple):
 
 
 def newest_model(run: Run, key: str) -> Ref | None:
-    """The newest version's model, if it came from inputs with this key, wherever it started."""
-    newest = run.store.newest(run.name)
-    same = newest and newest.steps.get("topics") == key
-    fresh_enough = newest and (newest.parameters["fresh"] or not run.params.fresh)
-    if newest and same and fresh_enough and not _rolled_back(run, newest):
-        with suppress(DamageError):  # `start_of` reports it
-            run.store.check(newest.values["topics"])
-            return newest.values["topics"]
-    return None
+    """The newest version's model, if it came from inputs with this key, wherever it started.
 
-
-def _rolled_back(run: Run, newest: Manifest) -> bool:
-    """True if the user rolled back since `newest` was trained, so its model must not be reused.
-
-    If nothing else has changed either, the run just returns `newest`.
+    If the user has rolled back since, it serves only to find that nothing has changed.
     """
-    if run.current is None or run.current.version in (newest.version, newest.parent):
-        return False
-    gates = run.params.model_dump(mode="json")["gates"]
-    edges = run.keys.get("ingest_edges")
-    return (newest.parameters["gates"], newest.steps.get("ingest_edges")) != (gates, edges)
+    newest, current = run.store.newest(run.name), run.current
+    if not newest or newest.steps.get("topics") != key:
+        return None
+    if run.params.fresh and not newest.parameters["fresh"]:
+        return None
+    if current and current.version not in (newest.version, newest.parent):
+        if run.kept_rolled_back is not None:  # it was tried, and there will be a new version
+            return None
+        run.kept_rolled_back = True
+    with suppress(DamageError):  # `start_of` reports it
+        run.store.check(newest.values["topics"])
+        return newest.values["topics"]
+    return None
 
 
 def start_of(run: Run) -> Start:

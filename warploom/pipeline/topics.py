@@ -60,7 +60,7 @@ def fit(
             from warploom.text.corpus import build_corpus  # arrays in hand need no tokeniser
 
             stream = replace(read, batches=partial(_timed_batches, read, seconds))
-            corpus, access = build_corpus(stream, tokens), read.access
+            corpus, access = build_corpus(stream, tokens), read.access | tokens.access
             del stream
             records = read.records() if read.records else None
         elif tokens.model_fields_set:

@@ -46,7 +46,7 @@ def read_part(
     return part, ledger.report()
 
 
-def join_parts(parts: Iterable[EdgePart], name: str = "The input") -> Edges:
+def join_parts(parts: Iterable[EdgePart], name: str) -> Edges:
     if batches := [ends for part in parts for ends in part]:
         return joined(batches)
     raise InputError(

@@ -5,6 +5,7 @@ import logging
 import math
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -35,6 +36,7 @@ class Ledger:
         said: set[str] | None = None,
     ) -> None:
         self.source = source
+        self.doubt: Callable[[str], None] = doubt  # where its warnings go
         self.file = source  # the one being read, where the source holds several
         self.unit = "line"  # what its places are called
         self.numbered = 0  # the file's records so far, where its lines cannot place them
@@ -68,7 +70,7 @@ class Ledger:
         """Say what was decided about a file on evidence that may mislead."""
         if (warning := f"{self.file}: {message}") not in self._said:
             self._said.add(warning)
-            doubt(warning)
+            self.doubt(warning)
 
     def error(self, problem: str, hint: str = "", at: int | None = None) -> ContentError:
         place = self.file if at is None else f"{self.file}, {self.unit} {at}"
@@ -106,7 +108,7 @@ class Ledger:
         kept = str(self._bad_path) if self._bad_file else None
         if kept:  # a caller that chose the place will move the file, and say where to
             where = f" They are in {kept}" if self._own_path else ""
-            doubt(f"{self.source}: bad rows skipped: {self.skipped['bad']}.{where}")
+            self.doubt(f"{self.source}: bad rows skipped: {self.skipped['bad']}.{where}")
         return IngestReport(
             self.source, self.format, self.rows, dict(self.skipped), self.columns, kept
         )

@@ -91,12 +91,17 @@ def ingest_text(
 
 def ingest_with_edges(
     source: Source, options: TextInput, edges: EdgeInput, folder: Path, said: set[str]
-) -> tuple[tuple[TextPart, IngestReport], tuple[EdgePart, IngestReport]]:
-    """Likewise for a source that holds edges too, in one pass. Skipped rows stay in `folder`."""
+) -> tuple[tuple[TextPart, IngestReport], tuple[EdgePart, IngestReport], list[str]]:
+    """Likewise for a source that holds edges too, in one pass. Skipped rows stay in `folder`.
+
+    The doubts about the edges come last, for the caller to raise where it keeps the edges.
+    """
     ledger = Ledger(source.name, options, folder / "bad-text.jsonl", said)
     edge_ledger = Ledger(source.name, edges, folder / "bad-edges.jsonl", said)
     vocabulary: Vocabulary = {}
     rows: EdgePart = []
+    doubts: list[str] = []
+    edge_ledger.doubt = doubts.append
 
     def documents() -> Iterator[pa.RecordBatch]:
         for each in documents_and_edges_of(source, options, edges, ledger, edge_ledger, vocabulary):
@@ -106,24 +111,24 @@ def ingest_with_edges(
                 yield each
 
     part = _written(documents(), vocabulary, folder)
-    return (part, ledger.report()), (rows, edge_ledger.report())
+    return (part, ledger.report()), (rows, edge_ledger.report()), doubts
 
 
-def load_documents(parts: Sequence[TextPart]) -> Documents:
+def load_documents(parts: Sequence[TextPart], name: str = "The input") -> Documents:
     """The documents that `ingest_text` wrote. The files must stay while they are used."""
     return Documents(
         lambda: (batch for part in parts for batch in _stored(part.content)),
-        lambda: load_records(parts),
+        lambda: load_records(parts, name),
     )
 
 
-def load_records(parts: Sequence[TextPart]) -> pa.Table:
+def load_records(parts: Sequence[TextPart], name: str) -> pa.Table:
     """Their ids and kept columns. Parts that are all empty, or of several kinds, are refused."""
     footers = (pq.read_metadata(part.content) for part in parts)
     check_one_kind({each.schema.to_arrow_schema().names[0] for each in footers if each.num_rows})
     if batches := [batch for part in parts for batch in _stored(part.records)]:
         return joined_records(batches)
-    raise _empty("The input")
+    raise _empty(name)
 
 
 @contextmanager
@@ -136,7 +141,8 @@ def spilled(options: TextInput) -> Iterator[Documents]:
         for number, source in enumerate(sources):
             (folder := Path(temporary, str(number))).mkdir()
             parts.append(ingest_text(source, options, folder, said=said)[0])
-        yield replace(load_documents(parts), access=access_of(sources, options))
+        name = ", ".join(source.name for source in sources[:3])
+        yield replace(load_documents(parts, name), access=access_of(sources, options))
 
 
 def documents_from_table(table: pa.Table, options: TextInput | None = None) -> Documents:

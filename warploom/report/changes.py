@@ -15,6 +15,7 @@ from warploom.formatting import (
     points,
     shortened,
 )
+from warploom.params.pipeline import TABLES
 from warploom.result import Result, Summary, figures_of
 from warploom.values.changes import topic_change
 from warploom.values.nested import flattened
@@ -26,7 +27,7 @@ _SHARES_TOLD = 5
 def compare(before: Summary, after: Summary, results: Sequence[Result]) -> dict[str, Any]:
     """The JSON of `warploom diff`."""
     old, new = flattened(before), flattened(after)
-    settings = [flattened(version["parameters"]) for version in (before, after)]
+    settings = [_settings(version["parameters"]) for version in (before, after)]
     return {
         "before": f"{before['name']}@{before['version']}",
         "after": f"{after['name']}@{after['version']}",
@@ -75,6 +76,15 @@ def topic_verdict(changes: Mapping[str, Any], after: Summary) -> str:
     held = f"{'All' if kept == earlier else f'{kept:,} of'} {counted(earlier, 'topic')}"
     new = f", and {counted(fates['new'], 'is', 'are')} new" if fates["new"] else ""
     return f"{held} kept their subject{new}."
+
+
+def _settings(parameters: Summary) -> dict[str, Any]:
+    """By path. An option that is newer than the version had its default then."""
+    whole = dict(parameters)
+    for name, table in TABLES.items():
+        if isinstance(whole.get(name), dict):
+            whole[name] = table().model_dump(mode="json") | whole[name]
+    return flattened(whole)
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

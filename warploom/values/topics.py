@@ -185,6 +185,8 @@ class TopicModel:
         dropped = (self.tokeniser or {}).get("dropped", {})
         return {
             "documents": self.documents,
+            "with_words_share": int(np.count_nonzero(np.diff(self.offsets)))
+            / max(self.documents, 1),
             "tokens": self.tokens,
             "vocabulary_size": self.vocabulary_size,
             "stopped_tokens": dropped.get("function_words", 0) + dropped.get("stop_words", 0),

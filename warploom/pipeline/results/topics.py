@@ -24,7 +24,7 @@ _METRICS = {
 class TopicsResult(Result):
     name = "topics"
     needs = ("text",)
-    revision = 1
+    revision = 2
     figures: ClassVar = {
         "documents": Figure("Documents", "Records read, empty ones included", listed=True),
         "tokens": Figure("Tokens"),
@@ -43,7 +43,7 @@ class TopicsResult(Result):
         ),
     }
     numbers = (
-        *("stopped_tokens", "shards", "peak_bytes", "seconds.*", "config.*"),
+        *("with_words_share", "stopped_tokens", "shards", "peak_bytes", "seconds.*", "config.*"),
         *("topics.0.id", "topics.0.share", "topics.0.coherence", "candidates.0.*"),
     )
     table_names = ("vocabulary", "topics", "documents")
