@@ -1,6 +1,6 @@
-"""Every release must open what earlier ones stored. Never change or remake `format-1/`.
+"""Every release must open what earlier ones stored. Never change or remake a `format-N/`.
 
-`make_format.py` shows how it was made.
+`make_format.py` shows how they were made.
 """
 
 import json
@@ -11,18 +11,24 @@ import polars as pl
 import pytest
 
 import warploom
+from tests.pipeline.steps import run_steps
 from tests.storage.pipeline import commit
+from warploom.storage.records import FORMAT
 from warploom.storage.store import Store
 from warploom.values.refs import Ref
 
-KEPT = Path(__file__).parent / "format-1"
 LABEL = "Ünïcode"
 
 
+@pytest.fixture(params=range(1, FORMAT + 1))
+def kept(request):
+    return Path(__file__).parent / f"format-{request.param}"
+
+
 @pytest.fixture(autouse=True)
-def store(tmp_path, monkeypatch):
+def store(kept, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("WARPLOOM_STORE", str(shutil.copytree(KEPT / "store", tmp_path / "store")))
+    monkeypatch.setenv("WARPLOOM_STORE", str(shutil.copytree(kept / "store", tmp_path / "store")))
     return Store.open()
 
 
@@ -36,16 +42,16 @@ def test_its_history_reads_as_it_did(cli):
     assert cli("gc", "--keep", 1).status == cli("verify").status == 0
 
 
-def test_every_value_in_it_loads(store):
-    kinds = {type(store.load(Ref.parse(p.name))).__name__ for p in KEPT.glob("store/objects/*")}
+def test_every_value_in_it_loads(store, kept):
+    kinds = {type(store.load(Ref.parse(p.name))).__name__ for p in kept.glob("store/objects/*")}
     assert kinds >= {"Cohesion", "Corpus", "Graph", "TopicModel", "TriangleCount"}
 
 
-def test_its_arrays_still_mean_what_its_tables_say():
-    record = json.loads((KEPT / "store/names/articles/versions/00000002.json").read_bytes())
+def test_its_arrays_still_mean_what_its_tables_say(kept):
+    record = json.loads((kept / "store/names/articles/versions/00000002.json").read_bytes())
     for name in ("vocabulary", "topics", "documents"):
         table = warploom.load("articles@2").topics.table(name)
-        then = pl.read_parquet(KEPT / "store/objects" / record["tables"][name])
+        then = pl.read_parquet(kept / "store/objects" / record["tables"][name])
         assert pl.from_arrow(table)[then.columns].equals(then)
 
 
@@ -70,9 +76,19 @@ def test_training_goes_on_from_it(store):
     assert LABEL in [topic["label"] for topic in after.results["topics"]["topics"]]
 
 
-def test_its_results_folder_opens_and_can_be_written_again():
-    folder = shutil.copytree(KEPT / "folder", "folder")
+def test_its_results_folder_opens_and_can_be_written_again(kept):
+    folder = shutil.copytree(kept / "folder", "folder")
     results = warploom.load(Path(folder))
     assert (results.topics.documents, results.triangles.triangles) == (48, 74)
     warploom.load("articles").topics.save(folder)
     assert len(warploom.load(Path(folder)).topics.topics) == 4
+
+
+def test_a_run_goes_on_from_it_with_its_ids_and_labels(store):
+    examples = Path(__file__).parents[2] / "examples"
+    text, edges = ({"paths": examples / name} for name in ("articles.jsonl", "links.csv"))
+    before = warploom.load("articles").topics
+    run_steps(store.location, "articles", text=text, edges=edges, topics={"topics": 4})
+    after = warploom.load("articles@4").topics
+    assert (after.lineage.ids, after.lineage.labels) == (before.lineage.ids, before.lineage.labels)
+    assert after.table().select(["id", "topic"]) == before.table().select(["id", "topic"])
