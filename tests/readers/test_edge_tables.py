@@ -307,6 +307,23 @@ def test_a_row_of_totals_is_left_out_unless_it_is_an_edge(write):
     assert (read.rows, read.report.skipped["totals"]) == ([*NAMES, ("Total", "Ann")], 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("from,to,n\nAnn,Bo,1\nBo,Cy,2\nTotal,2,3\n", 2),
+        ("from,to,n\nAnn,Bo,1\nBo,Cy,2\nTotal,Total,9\nCy,Di,1\n", 3),
+        ("from,to,n\nAnn,Bo,1\nBo,Cy,2\n,Total,3\n", 2),
+        ("from,to,n\nAnn,Bo,1\nBo,Cy,2\nGrand Total,All,3\n", 2),
+        ("from,to\n1,2\n2,3\nTotal,2\n", 2),
+        ("from,to\nShell,2\nEni,3\nTotal,5\n", 2),
+        ("from,to\nShell,2\nEni,3\nTotal,4\n", 3),
+        ("from,to,n\nShell,Eni,1\nEni,BP,2\nTotal,BP,3\n", 3),
+    ],
+)
+def test_totals_are_told_though_they_fill_both_ends(text, rows, write):
+    assert len(graph_of(write("a.csv", text)).rows) == rows
+
+
 def test_skipping_every_line_is_not_blamed_on_the_file(write):
     with pytest.raises(InputError, match=r"empty below line 5.*--skip-lines"):
         graph_of(write("a.txt", "1 2\n2 3\n"), skip_lines=5)

@@ -326,6 +326,12 @@ def test_a_row_of_totals_is_no_document(name, write, caplog):
     assert "left out as totals" in caplog.text
 
 
+@pytest.mark.parametrize("last", ["Total,2,7", "Total,2 posts,7", ",Total,7"])
+def test_totals_that_fill_the_text_are_no_document(last, write):
+    read = text_of(write("a.csv", f"id,text,likes\na,one post,3\nb,another post,4\n{last}\n"))
+    assert read.column("id") == ["a", "b"]
+
+
 def test_kept_columns_of_one_name_are_all_kept(write):
     path = write("a.csv", "id,text,tag,tag\n1,a b,x,y\n")
     (record,) = text_of(path, keep_columns=[3, 4]).records

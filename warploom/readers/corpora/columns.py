@@ -26,6 +26,7 @@ _HEADINGS = {"title", "headline", "subject", "summary"}  # of another column's t
 _WORKS = {"TI": ("TI", "AB"), "entry_type": ("title", "abstract")}
 _WORKS |= dict.fromkeys(["abstract_inverted_index"], ("title", "abstract_inverted_index"))
 _IDS = ("id", "docid", "documentid", "docno", "uid", "uuid", "identifier", "key", "pmid", "doi")
+_WORK_IDS = ("PMID", "UT", "DO", "DI", "AN")
 _AUTOMATIC = re.compile(r"(v|x|col|column|c|field|var|unnamed)\d+")  # names that programs give
 _OTHER = {*_IDS, "label", "date", "author", "category", "year", "url", "name", "source", "class"}
 
@@ -66,13 +67,11 @@ class TextCues:
         return is_number(row[0]) or max(map(len, row)) > 200 or (labelled and row not in below)
 
     def judge(self, row: Row, below: Sequence[Row]) -> Verdict:
-        if (
-            (len(row) == 1 and self.names_one_column(row[0]))
-            or (any(row) and all(_AUTOMATIC.fullmatch(plain_name(cell)) for cell in row if cell))
-            or (
-                row[-2:] in (["0"], ["0", "1"], ["", "0"]) and below and not is_number(below[0][-1])
-            )
-        ):
+        automatic = any(row) and all(_AUTOMATIC.fullmatch(plain_name(c)) for c in row if c)
+        pandas = (
+            row[-2:] in (["0"], ["0", "1"], ["", "0"]) and below and not is_number(below[0][-1])
+        )
+        if automatic or pandas or (len(row) == 1 and self.names_one_column(row[0])):
             return "header"
         if not below or any(map(is_number, row)) or max(map(len, row)) > 500:
             return "data"
@@ -82,9 +81,8 @@ class TextCues:
             if cell in column or (has_digit(cell) and tables.shape_of(cell) in shapes):
                 return "data"
         for cell, column in zip(row, columns.values(), strict=False):
-            coded = tables.is_numeric(column) or (
-                all(map(has_digit, column)) and _mean_size(column) < 30
-            )
+            coded = all(map(has_digit, column)) and _mean_size(column) < 30
+            coded |= tables.is_numeric(column)
             if len(column) > 1 and coded and (cell or len(row) > 1) and not has_digit(cell):
                 return "header"
         name, texts = max(zip(row, columns.values(), strict=False), key=lambda c: _mean_size(c[1]))
@@ -109,12 +107,9 @@ def text_columns(table: Table, options: TextInput, ledger: Ledger) -> TextColumn
         return [tables.named_column(table, n, f"--{role}-column", ledger) for n in names if n]
 
     text = named("tokens", options.tokens_column) + named("text", *options.text_columns)
-    ids, vertex, why = (
-        named("id", options.id_column),
-        named("vertex", options.vertex_column),
-        "as given",
-    )
+    ids, vertex = named("id", options.id_column), named("vertex", options.vertex_column)
     kept = list(dict.fromkeys(named("keep", *options.keep_columns)))
+    why = "as given"
     if not text:
         text, why = _found_text(table, ids, ledger)
         table.guessed = text[0] if len(text) == 1 else None
@@ -122,10 +117,8 @@ def text_columns(table: Table, options: TextInput, ledger: Ledger) -> TextColumn
     taken = {k: " + ".join(tables.title_of(table, at) for at in v) for k, v in roles.items() if v}
     ledger.columns |= taken
     pins = {role: [tables.pin_of(table, at) for at in found] for role, found in roles.items()}
-    ledger.pins |= {
-        "text_columns": pins["text"] * (not options.tokens_column),
-        "id_column": "".join(pins["id"]),
-    }
+    ledger.pins["text_columns"] = [] if options.tokens_column else pins["text"]
+    ledger.pins["id_column"] = "".join(pins["id"])
     said = repr(taken["id"]) if "id" in taken else "the row numbers"
     quietly = table.names == [""] or bool(ids and options.text_columns)
     ledger.note(f"the text is {taken['text']!r}, {why}, and the ids are {said}.", quietly=quietly)
@@ -138,9 +131,8 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
         return [names.index("text")], "by its name"
     for mark, parts in _WORKS.items():
         if mark in table.names:
-            return [
-                table.names.index(p) for p in parts if p in table.names
-            ], "as in any bibliography"
+            found = [table.names.index(part) for part in parts if part in table.names]
+            return found, "as in any bibliography"
     rows = table.sample()
     cells = {at: column_of(rows, at) for at in range(len(names)) if at not in ids}
     sizes = {at: sum(map(_letters, column)) for at, column in cells.items()}
@@ -157,9 +149,8 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
         hint = "Name it with --text-column, or a list of records with --records."
         raise tables.unclear(table, ledger, "no column holds text", hint)
     if not any(names):  # nothing says that one is a title: take all that hold sentences
-        return [
-            at for at in sizes if sizes[at] == longest or tables.is_prose(cells[at])
-        ], "as it is prose"
+        found = [at for at in sizes if sizes[at] == longest or tables.is_prose(cells[at])]
+        return found, "as it is prose"
     headings = {at for at in worded if _HEADINGS.intersection(tables.words_of(table.names[at]))}
     named = [at for at in worded if _names_text(table.names[at]) and at not in headings]
     best = max(worded, key=lambda at: sizes[at] * (2 if at in named else 1))
@@ -168,9 +159,8 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
             both = " and ".join(repr(tables.title_of(table, each)) for each in (best, at))
             hint = "Give --text-column for the one to take, or for each to join them."
             if (at in named) == (best in named) and not {at, best} & headings:
-                hint += " If each item of a list is a document, give --records." * (
-                    tables.ITEM in cells[at][0]
-                )
+                if tables.ITEM in cells[at][0]:
+                    hint += " If each item of a list is a document, give --records."
                 raise tables.unclear(table, ledger, f"both {both} hold text", hint)
             ledger.warn(f"both {both} hold text, and the first was taken. {hint}")
     return [best], "as it holds the most prose"
@@ -178,9 +168,7 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
 
 def _found_id(table: Table, text: list[int]) -> list[int]:
     names = {at: plain_name(name) for at, name in enumerate(table.names) if at not in text}
-    tags = (
-        ("PMID", "UT", "DO", "DI", "AN") if "TI" in table.names else ()
-    )  # ID holds keywords there
+    tags = _WORK_IDS if "TI" in table.names else ()  # ID holds keywords there
     if not tags and (found := [at for name in _IDS for at in names if names[at] == name]):
         return found[:1]
     likely = [table.names.index(tag) for tag in tags if tag in table.names]
@@ -196,9 +184,7 @@ def _found_id(table: Table, text: list[int]) -> list[int]:
 
 
 def _names_text(name: str) -> bool:
-    words = [
-        word.removesuffix("s") if word not in _TEXT else word for word in tables.words_of(name)
-    ]
+    words = [word if word in _TEXT else word.removesuffix("s") for word in tables.words_of(name)]
     return 0 < len(words) <= 3 and (words[-1] in _TEXT or words[-1] in _ALSO_TEXT)
 
 

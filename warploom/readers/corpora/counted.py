@@ -28,12 +28,10 @@ _COUNTS_HINT = "Topics need whole counts, not weights such as tf-idf."
 
 
 def looks_like_lda_c(head: Head) -> bool:
-    lines = [line[:500].rpartition(" ")[0] or line for _, line in islice(head.content(), 50)]
+    lines = [line for _, line in islice(head.content(), 50)]
     paired = sum(bool(re.match(r"\d+(\s+\d+:[\d.]|$)", line)) for line in lines)
-    return paired > 0.8 * len(lines) and any(
-        re.fullmatch(r"\d+(\s+\d+:[\d.]+){1,3}(\s+\d+:.*)?", line)
-        for _, line in islice(head.content(), 50)
-    )
+    whole = (re.fullmatch(r"\d+(\s+\d+:[\d.]+){1,3}(\s+\d+:.*)?", line) for line in lines)
+    return paired > 0.8 * len(lines) and any(whole)
 
 
 def looks_like_uci(head: Head) -> bool:
@@ -81,7 +79,7 @@ class Counted:
             pairs, rows = records.tails(1)
             numbers = whole_numbers(pc.split_pattern(pairs, ":").flatten())
             words, counts = numbers[::2], numbers[1::2]
-            bad = records.any_of(rows[(words < 0) | (words >= most) | (counts < 0)])
+            bad = np.bincount(rows, (words < 0) | (words >= most) | (counts < 0), len(records)) > 0
             problem = f"expected whole counts, and words below the vocabulary's limit of {most:,}"
             kept = records.refusing(bad, ledger, problem, _COUNTS_HINT)
             good = ~bad[rows]
@@ -169,10 +167,9 @@ def _read_vocabulary(file: File, options: TextInput) -> list[str]:
     words = [word for lines in reading.lines() for word in lines.text.to_pylist()]
     while not words[-1]:
         words.pop()
-    numbered = [re.fullmatch(r"([0-9]{1,8})\t([^\t]+)(\t\d+)?", word) for word in words[1:]]
-    if numbered and all(numbered):
-        first = re.fullmatch(r"([0-9]{1,8})\t([^\t]+)(\t\d+)?", words[0])  # or a count of documents
-        by_id = {int(found[1]): found[2] for found in [first, *numbered] if found}
+    numbered = [re.fullmatch(r"([0-9]{1,8})\t([^\t]+)(\t\d+)?", word) for word in words]
+    if numbered[1:] and all(numbered[1:]):  # the first line may count the documents
+        by_id = {int(found[1]): found[2] for found in numbered if found}
         if max(by_id) - min(by_id) + 1 != len(by_id):
             raise ledger.error("the ids of the words have gaps", "Number the words in one run.")
         return [by_id[at] for at in sorted(by_id)]

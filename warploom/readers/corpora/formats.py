@@ -51,7 +51,8 @@ def read_text_file(
             yield pa.record_batch({"id": ids, "text": lines.text.cast(TEXT)})
     else:
         words, batches = Counted(reading).read(ledger.format)
-        places = add_words(words, vocabulary)
+        numbers = (vocabulary.setdefault(word, len(vocabulary)) for word in words)
+        places = from_numpy(np.fromiter(numbers, np.int32, len(words)))
         yield from (renumbered(batch, places.take) for batch in batches)
 
 
@@ -61,9 +62,7 @@ def open_table(reading: Reading[TextInput], container: Container) -> Table | Non
     whole = file.is_document and not (options.text_columns or options.tokens_column)
     if container != "text":
         ledger.format = container
-        return with_partitions(
-            open_binary(file, container, TextCues(options), options, ledger), file
-        )
+        return open_binary(file, container, TextCues(options), options, ledger)
     if options.format == "files" or (not options.format and whole and not _is_export(reading)):
         ledger.format = "files"
         return None
@@ -74,13 +73,10 @@ def open_table(reading: Reading[TextInput], container: Container) -> Table | Non
     if format == "mallet":
         ledger.note("read as MALLET's id, label and text (--text-format lines overrules).")
         return delimited.MalletTable(reading)
-    if format in ("table", "json"):
-        table = (
-            JsonTable(reading, tokens=True)
-            if format == "json"
-            else delimited.open_text_table(reading)
-        )
-        return with_partitions(table, file)
+    if format == "json":
+        return with_partitions(JsonTable(reading, tokens=True), file)
+    if format == "table":
+        return with_partitions(delimited.open_text_table(reading), file)
     return open_bibliography(reading, format) if format in STARTS else None
 
 
@@ -131,9 +127,3 @@ def _read_whole(reading: Reading[TextInput]) -> Iterator[pa.RecordBatch]:
         return
     text = pa.array([data.decode().strip() or None], TEXT)
     yield pa.record_batch({"id": pa.array([reading.file.label], TEXT), "text": text})
-
-
-def add_words(words: list[str], vocabulary: Vocabulary) -> pa.Array:
-    """Add the words that are new, and return the position of each."""
-    places = (vocabulary.setdefault(word, len(vocabulary)) for word in words)
-    return from_numpy(np.fromiter(places, np.int32, len(words)))

@@ -20,35 +20,30 @@ _CHECKED_IDS = 20_000_000  # beyond these, looking for repeats would cost too mu
 
 def joined_records(batches: Sequence[pa.RecordBatch]) -> pa.Table:
     """Several sources' `id` and kept columns as one table. The ids are integers if all can be."""
-    schema = common_schema([batch.schema for batch in batches])
-    for at, field in enumerate(schema):
+    fields = []
+    for at, field in enumerate(batches[0].schema):
+        if any(batch.schema.types[at] != field.type for batch in batches):
+            field = field.with_type(TEXT)  # its type differs between files
         if field.metadata == SPELLED and field.type in (pa.string(), TEXT):
             field = field.with_type(
                 true_type([as_text(b[at]).unique().cast(TEXT) for b in batches])
             )
-        schema = schema.set(at, field.remove_metadata())
+        fields.append(field.remove_metadata())
+    schema = pa.schema(fields)
     table = pa.Table.from_batches([conformed(batch, schema) for batch in batches]).combine_chunks()
     ids = table["id"].combine_chunks()
     _warn_of_repeats(ids[:_CHECKED_IDS])
-    numbers = _integers(ids)
+    numbers = as_integers(ids)
+    if numbers is None and as_integers(id_keys(ids[:1])) is not None:
+        numbers = as_integers(id_keys(ids))
     return table if numbers is None else table.set_column(0, "id", numbers)
 
 
 def check_one_kind(names: Collection[str]) -> None:
     """Refuse documents whose content is in columns of several of these names."""
     if len(kinds := sorted({_CONTENT[name] for name in names})) > 1:
-        raise InputError(
-            f"The files mix {' and '.join(kinds)}.", hint="Give files of one kind at a time."
-        )
-
-
-def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
-    """A kept column whose type differs between files becomes text."""
-    fields = []
-    for at, field in enumerate(schemas[0]):
-        same = all(schema.types[at] == field.type for schema in schemas)
-        fields.append(field if same else field.with_type(pa.large_string()))
-    return pa.schema(fields)
+        hint = "Give files of one kind at a time."
+        raise InputError(f"The files mix {' and '.join(kinds)}.", hint)
 
 
 def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
@@ -76,13 +71,6 @@ def coalesced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             size += batch.nbytes
     if run:
         yield run[0] if len(run) == 1 else pa.concat_batches(run)
-
-
-def _integers(ids: pa.Array) -> pa.Array | None:
-    numbers = as_integers(ids)
-    if numbers is None and as_integers(id_keys(ids[:1])) is not None:
-        return as_integers(id_keys(ids))
-    return numbers
 
 
 def _warn_of_repeats(ids: pa.Array) -> None:

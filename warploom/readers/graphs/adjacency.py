@@ -26,10 +26,8 @@ def looks_like_adjacency(head: Head, suffix: str) -> bool:
     if suffix in (".adjlist", ".adj") or by_networkx:
         return True
     lines = _first_lines(head)
-    if (
-        len(lines) < 3
-        or len({line.split(maxsplit=1)[0] for line in lines if line.split()}) < len(lines) / 2
-    ):
+    firsts = {word for line in lines for word in line.split(maxsplit=1)[:1]}
+    if len(lines) < 3 or len(firsts) < len(lines) / 2:
         return False
     rows = [row for row in _Style(lines, None).rows(lines) if row]
     lists = {row[0]: set(row[1:]) for row in rows}

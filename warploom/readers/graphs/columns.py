@@ -84,11 +84,9 @@ class EdgeCues:
         lettered = max(map(len, row[:2])) == 1 or named_pair(row, _SERIAL)
         uses = Counter(ids)  # an edge that touches no other is unheard of in some graphs
         dense = sum(all(uses[cell] == 1 for cell in other[:2]) for other in below) < len(below) / 50
+        filled = (at for at, cell in enumerate(row[:50]) if cell)
         if (
-            any(
-                cell and tables.is_numeric(tables.column_of(below, at))
-                for at, cell in enumerate(row[:50])
-            )
+            any(tables.is_numeric(tables.column_of(below, at)) for at in filled)
             or (all(map(has_digit, ids)) and not any(map(has_digit, row[:2])))
             or generic == [True, True]
             or (lettered and min(map(len, ids)) > 1)

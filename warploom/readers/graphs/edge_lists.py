@@ -74,25 +74,16 @@ def _may_be_header(reading: Reading[EdgeInput], sample: list[Placed], dialect: D
         return False
     (first, line, _), s = sample[0], re.escape(dialect.separator)
     if first[0] == "0":
-        bare = (
-            reading.head.lines[line - reading.head.first].replace('"', "").split(dialect.separator)
-        )
-        if (
-            dialect.separator in " \x01"
-            or line > 1
-            or reading.file.is_part
-            or not counts_rows(bare)
-            or len(bare) < 2
-        ):
+        bare = reading.head.lines[line - reading.head.first].replace('"', "")
+        numbered = dialect.separator in bare and counts_rows(bare.split(dialect.separator))
+        if dialect.separator in " \x01" or line > 1 or reading.file.is_part or not numbered:
             return False
         again = f'^"?(0"?{s}"?1|1"?{s}"?0)"?({s}|$)'
     else:
         later = {cell for row in sample[1:] for cell in row.cells[:4]}
         if any(map(has_digit, first)) or not later.isdisjoint(first):
             return False
-        words = "|".join(
-            rf"\Q{cell}\E" for cell in first[:2] if "\\" not in cell and len(cell) < 200
-        )
+        words = "|".join(rf"\Q{c}\E" for c in first[:2] if "\\" not in c and len(c) < 200)
         again = rf"""(^|[{s}"'\s])({words})([{s}"'\s]|$)"""
     found = map(Lines.of, reading.unaccounted())
     return not any((matches(each.text, again) & (each.numbers > line)).any() for each in found)

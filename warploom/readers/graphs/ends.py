@@ -83,6 +83,8 @@ def _faults(ids: pa.Array, column: pa.Array) -> Iterator[tuple[HostArray, str, s
 class Numbered:
     """The vertices of a format that declares how many there are, and numbers them from 1."""
 
+    negated = False  # as the second of two sides is
+
     def __init__(self, reading: Reading[EdgeInput], count: int, line: int) -> None:
         reading.check_declared(count, "vertices", line)
         self.count = count
@@ -98,21 +100,18 @@ class Numbered:
             self._ledger.bad(places[at], problem, cells[at].as_py(), "Check the declared size.")
         return ~np.isin(places, places[wrong]) if len(wrong) else valid
 
-    def edges(self, rows: Rows) -> Ends:
-        """The rows of two columns that name two vertices."""
-        src, dst = map(whole_numbers, rows.columns)
+    def edges(self, rows: Rows, columns: "Numbered | None" = None) -> Ends:
+        """The rows that name two vertices. With two sides, the second is one of `columns`."""
+        (src, dst), others = map(whole_numbers, rows.columns), columns or self
         keep = self.valid(src, rows.columns[0], rows.places)
-        keep &= self.valid(np.where(keep, dst, 1), rows.columns[1], rows.places)
-        return Ends(self.use(src[keep]), self.use(dst[keep]))
+        keep &= others.valid(np.where(keep, dst, 1), rows.columns[1], rows.places)
+        return Ends(self.use(src[keep]), others.use(dst[keep]))
 
     def use(self, ids: HostArray) -> pa.Array:
         self._used[ids] = True
-        return from_numpy(ids)
-
-    def unused(self) -> Iterator[HostArray]:
-        for start in range(1, self.count + 1, _BATCH):
-            if len(ids := np.flatnonzero(~self._used[start : start + _BATCH]) + start):
-                yield ids
+        return from_numpy(-ids if self.negated else ids)
 
     def isolated(self) -> Iterator[Ends]:
-        return (Ends.vertices(from_numpy(ids)) for ids in self.unused())
+        for start in range(1, self.count + 1, _BATCH):
+            if len(ids := np.flatnonzero(~self._used[start : start + _BATCH]) + start):
+                yield Ends.vertices(self.use(ids))

@@ -57,7 +57,7 @@ def read_edge_file(
     if container != "text":
         table = open_binary(file, container, EdgeCues(options), options, ledger)
         if not file.is_doubtful or _names_ends(table.names, ledger):
-            yield from table_edges(with_partitions(table, file), options, ledger, at_once=at_once)
+            yield from table_edges(table, options, ledger, at_once=at_once)
         return
     reading = Reading(file, options, ledger)
     if file.is_doubtful and not _names_ends(re.split("[,;|\t]", reading.head.lines[0]), ledger):
@@ -83,14 +83,8 @@ def table_edges(
         yield from read_square(table, ledger)
         return
     edges = TableEdges(table, options, ledger)
-    whole = (
-        at_once
-        and len(edges.columns) == 2
-        and not options.lists
-        and isinstance(table, ParquetTable)
-        and table
-    )
-    if whole and (arrays := whole.integers(edges.columns)):
+    whole = at_once and len(edges.columns) == 2 and not options.lists
+    if whole and isinstance(table, ParquetTable) and (arrays := table.integers(edges.columns)):
         yield from edges.checked(Ends(*map(from_numpy, arrays)))
     else:
         yield from (ends for rows in table.rows(edges.columns) for ends in edges.ends(rows))

@@ -28,9 +28,8 @@ def read_xml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
         if (tag := tag.rpartition(":")[2]) == "node":
             nodes.append(attributes.get("id"))
         elif tag in ("edge", "hyperedge"):  # which has no two ends, and is a bad row
-            links.append(
-                (attributes.get("source"), attributes.get("target"), parser.CurrentLineNumber)
-            )
+            line = parser.CurrentLineNumber
+            links.append((attributes.get("source"), attributes.get("target"), line))
 
     parser.StartElementHandler = opened
     try:

@@ -9,13 +9,12 @@ import pyarrow as pa
 from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.ends import Ends, Numbered
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.lines import matches, whole_numbers
+from warploom.readers.streams.lines import matches
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables import coordinates
 from warploom.readers.tables.cells import as_text
 from warploom.readers.tables.table import Row, Table, column_of, counts_rows, is_number
 from warploom.values.arrays import HostArray
-from warploom.values.arrow import from_numpy
 
 TWO_SIDED = "the graph has two sides with the same numbers, so the second side's ids are negated."
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$|^$"
@@ -32,21 +31,16 @@ def read_matrix_market(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     if size is None:
         hint = "If every line is an edge, give --edge-format table."
         raise reading.ledger.error("expected a size line of three numbers", hint)
-    rows = Numbered(reading, size.rows, size.line)
-    if size.rows == size.columns:
-        yield from map(rows.edges, coordinates.entries(reading, size, values=False))
-        yield from rows.isolated()
-        return
-    reading.ledger.warn(TWO_SIDED)
-    columns = Numbered(reading, size.columns, size.line)
-    for cells, places in coordinates.entries(reading, size, values=False):
-        src, dst = map(whole_numbers, cells)
-        keep = rows.valid(src, cells[0], places)
-        keep &= columns.valid(np.where(keep, dst, 1), cells[1], places)
-        columns.use(dst[keep])
-        yield Ends(rows.use(src[keep]), from_numpy(-dst[keep]))
+    rows = columns = Numbered(reading, size.rows, size.line)
+    if size.rows != size.columns:
+        reading.ledger.warn(TWO_SIDED)
+        columns = Numbered(reading, size.columns, size.line)
+        columns.negated = True
+    yield from (
+        rows.edges(each, columns) for each in coordinates.entries(reading, size, values=False)
+    )
     yield from rows.isolated()
-    yield from (Ends.vertices(from_numpy(-ids)) for ids in columns.unused())
+    yield from columns.isolated()  # none more, if they are the rows
 
 
 def nonzero(cells: pa.Array, places: HostArray, ledger: Ledger) -> HostArray:

@@ -106,9 +106,8 @@ class _Network:
         records = lines.replaced(r"^\d+:\s*|-" if listed else r"^\d+:\s*", "").split()
         if not listed:
             records = records.refusing(records.widths < 2, self._ledger, "expected two vertices")
-            return self.vertices.edges(
-                Rows([records.column(0), records.column(1)], records.numbers)
-            )
+            ends = [records.column(0), records.column(1)]
+            return self.vertices.edges(Rows(ends, records.numbers))
         cells, rows = records.tails(0)
         ids = whole_numbers(cells)
         keep = self.vertices.valid(ids, cells, records.numbers[rows])

@@ -55,9 +55,8 @@ class Lines:
         if heads is not None:
             offsets, numbers = offsets[np.append(heads, True)], numbers[heads]
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block.data)]
-        return cls(
-            trimmed(pa.Array.from_buffers(pa.string(), len(numbers), buffers), trim), numbers
-        )
+        text = pa.Array.from_buffers(pa.string(), len(numbers), buffers)
+        return cls(trimmed(text, trim), numbers)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -133,8 +132,8 @@ class Records:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def where(self, keep: HostArray) -> Records:
-        if keep.all():
+    def where(self, keep: HostArray | slice) -> Records:
+        if not isinstance(keep, slice) and keep.all():
             return self
         return Records(self.cells, self.starts[keep], self.widths[keep], self.numbers[keep])
 
@@ -152,10 +151,6 @@ class Records:
         rows = np.repeat(np.arange(len(self)), sizes)
         shifts = self.starts + start - (sizes.cumsum() - sizes)
         return self.cells.take(from_numpy(np.arange(len(rows)) + shifts[rows])), rows
-
-    def any_of(self, rows: HostArray) -> HostArray:
-        """A mask with these rows set."""
-        return np.bincount(rows, minlength=len(self)) > 0
 
     def row(self, index: int) -> list[str]:
         cells = self.cells.slice(self.starts[index], min(self.widths[index], 1 << 20))

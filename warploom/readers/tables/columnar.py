@@ -56,13 +56,11 @@ class ArrowTable(_Typed):
     def open(cls, file: File) -> "ArrowTable":
         def batches() -> Iterator[pa.RecordBatch]:
             with _undamaged(file.name, "Arrow file"), pa.OSFile(os.fsencode(file.path)) as stream:
-                if stream.read_at(6, 0) == b"ARROW1":
-                    stream.seek(0)
-                    reader = pa.ipc.open_file(stream)
+                is_file = stream.read(6) == b"ARROW1"
+                stream.seek(0)
+                found = reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream)
+                if is_file:
                     found = map(reader.get_batch, range(reader.num_record_batches))
-                else:
-                    stream.seek(0)
-                    found = reader = pa.ipc.open_stream(stream)
                 yield pa.RecordBatch.from_pylist([], schema=reader.schema)
                 rows = size = 0
                 for batch in found:

@@ -11,9 +11,10 @@ from warploom.params.inputs import FileInput
 from warploom.readers.streams.decoding import Block
 from warploom.readers.streams.lines import Lines, Records, lengths, matches
 from warploom.readers.streams.reading import Reading
+from warploom.readers.tables.extras import without_extras
 from warploom.readers.tables.headers import Layout, Placed
 from warploom.readers.tables.splitting import Dialect, split_blocks
-from warploom.readers.tables.table import Row, Rows, Table, is_integer, padded, without_extras
+from warploom.readers.tables.table import Row, Rows, Table, is_integer, padded
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import to_numpy
 
@@ -52,9 +53,8 @@ class DelimitedTable(Table):
             if isinstance(found, Records):
                 if len(self.names) > 1 and self.dialect.separator != " ":  # bare separators
                     found = found.without(_filled_cells(found, 0) == 0, "blank", ledger)
-                records = self._checked(
-                    found, max(columns[: 2 if self.fewest else None]) + 1, block
-                )
+                needed = max(columns[: 2 if self.fewest else None]) + 1
+                records = self._checked(found, needed, block)
                 found = without_extras(records, header, columns, ledger)
             yield found
 

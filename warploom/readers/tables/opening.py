@@ -18,8 +18,8 @@ from warploom.readers.tables.table import Row, Rows, Table
 def open_binary(file: File, format: str, cues: Cues, options: FileInput, ledger: Ledger) -> Table:
     ledger.unit = "row"
     if format == "xlsx":
-        return SheetTable(file, cues, options, ledger)
-    return ParquetTable(file) if format == "parquet" else ArrowTable.open(file)
+        return with_partitions(SheetTable(file, cues, options, ledger), file)
+    return with_partitions((ParquetTable if format == "parquet" else ArrowTable.open)(file), file)
 
 
 def with_partitions(table: Table, file: File) -> Table:

@@ -13,8 +13,9 @@ from warploom.readers.ledger import Ledger, shown
 from warploom.readers.streams.compression import damaged
 from warploom.readers.streams.lines import BLANKS, Records
 from warploom.readers.tables.cells import spelled
+from warploom.readers.tables.extras import without_extras
 from warploom.readers.tables.headers import Cues, Placed, find_layout, named_header
-from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows, Table, without_extras
+from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows, Table
 
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,7})["'][^<>/]*>""")
 

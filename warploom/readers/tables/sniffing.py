@@ -7,8 +7,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-
 from warploom.params.inputs import FileInput
 from warploom.readers.streams.decoding import Block
 from warploom.readers.streams.reading import Head
@@ -38,7 +36,7 @@ def sample_rows(head: Head, dialect: Dialect, most: int = SAMPLE_ROWS) -> list[P
         whole = len(lines) + top == len(head.lines)
         block = Block("\n".join([*lines, ""]).encode(), head.first + top, len(lines))
         records, broken, *_ = split(block, dialect, last=whole and head.complete)
-        records = records.where(np.arange(len(records)) < most)
+        records = records.where(slice(most))
         cells = (cell or "" for cell in records.tails(0)[0].to_pylist())
         widths = zip(records.numbers.tolist(), records.widths.tolist(), strict=True)
         found = {number: list(islice(cells, width)) for number, width in widths}

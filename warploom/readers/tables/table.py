@@ -8,19 +8,14 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from warploom.errors import ContentError
 from warploom.readers.ledger import Ledger, shown
-from warploom.readers.streams.lines import Records, lengths, matches
 from warploom.values.arrays import HostArray
-from warploom.values.arrow import to_numpy
 
 SAMPLE_ROWS = 2000
 ITEM = "\x1e"  # in a sample, it stands before each item of a list
-_TOTALS = r"^((Grand [Tt]|Subt|T)otals?|(GRAND )?TOTALS?|Summe|Gesamt):?$"
 
 Row = list[str]
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -100,26 +95,6 @@ def is_numeric(cells: Sequence[str]) -> bool:
 def counts_rows(cells: Sequence[str]) -> bool:
     """Whether a column runs 0, 1, 2... or 1, 2, 3..."""
     return any(all(c == str(n) for n, c in enumerate(cells, start)) for start in (0, 1))
-
-
-def without_extras(records: Records, header: Row, wanted: Sequence[int], ledger: Ledger) -> Rows:
-    """These columns, less the header where files were joined, and rows that sum up others."""
-    if len(header) > 1:
-        at = max(range(len(header)), key=lambda at: len(header[at]))
-        again = to_numpy(pc.starts_with(records.column(at), header[at])).copy()
-        again[again] = [records.row(index) == header for index in np.flatnonzero(again).tolist()]
-        records = records.without(again, "header", ledger)
-    cells = [records.column(at) for at in wanted]
-    totals = np.any([lengths(column) == 0 for column in cells], axis=0)  # a label, a gap, numbers
-    if totals.any() and (totals := totals & matches(records.column(0), _TOTALS)).any():
-        for index in np.flatnonzero(totals).tolist():
-            label, *others = records.row(index)
-            totals[index] = all(re.fullmatch(r"[-+$€£%\d\s.,']*", cell) for cell in others)
-            if totals[index]:
-                ledger.warn(f"a row that starts with {shown(label)} was left out as totals.")
-        records = records.without(totals, "totals", ledger)
-        cells = [records.column(at) for at in wanted]
-    return Rows(cells, records.numbers)
 
 
 def padded(row: Row, width: int) -> Row:
