@@ -13,7 +13,7 @@ def build_corpus(run: Run, ingested: Ref) -> Ref:
     words = run.params.words
     made = run.reuse_or_make(
         "corpus",
-        [parts.files_of(run, ingested, "content"), words, scanning.REVISION, corpus.REVISION],
+        [parts.content_files(run, ingested), words, scanning.REVISION, corpus.REVISION],
         lambda: corpus.corpus_from(parts.stored_tokens(run, ingested), words),
     )
     parts.keep_tokens(run, ingested)
@@ -28,6 +28,6 @@ def build_graph(run: Run, ingested: Ref) -> Ref:
         [ingested, triangles.REVISION, run.device.kind],
         lambda: triangles.build_graph(parts.stored_edges(run, ingested), run.params.compute),
     )
-    for rows in parts.files_of(run, ingested, "rows"):
+    for rows in parts.row_files(run, ingested):
         run.store.forget(rows)
     return graph

@@ -1,6 +1,7 @@
 """A step's key holds only what it reads, and a value is made, loaded and checked once."""
 
 import json
+import zipfile
 from collections import Counter
 from pathlib import Path
 from typing import ClassVar
@@ -100,6 +101,19 @@ def test_a_run_loads_nothing_that_it_made_and_a_rerun_checks_each_file_once(tmp_
     assert (loaded, set(hashed.values())) == ([], {0})
     assert made(run_steps(tmp_path, **BOTH)) == set()
     assert (loaded, max(hashed.values())) == ([], 1)
+
+
+def test_edge_rows_in_several_files_give_one_graph_made_or_loaded(tmp_path, monkeypatch):
+    monkeypatch.setattr(edges, "_SHARD_ROWS", 1)
+    with zipfile.ZipFile(file := tmp_path / "links.zip", "w") as archive:
+        for n, lines in enumerate(["1,2\n2,3\n3,1\n", "3,x\nx,2\n2,3\n"]):
+            archive.writestr(f"{n}.csv", f"from,to\n{lines}")
+    first = run_steps(tmp_path / "store", edges={"paths": file})
+    assert len(parts.row_files(first, first.refs["ingest_edges"])) == 2
+    assert first.draft.metrics["triangles.triangles"] == 2
+    monkeypatch.setattr("warploom.pipeline.triangles.REVISION", 0)
+    again = run_steps(tmp_path / "store", edges={"paths": file})
+    assert ("graph" in made(again), again.refs["graph"]) == (True, first.refs["graph"])
 
 
 def test_a_file_that_is_text_and_edges_is_parsed_once(tmp_path, monkeypatch):

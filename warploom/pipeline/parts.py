@@ -14,6 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from warploom.doubts import doubt
+from warploom.gpu_kernels.threads import spread
 from warploom.params.inputs import EdgeInput, TextInput
 from warploom.pipeline.run import Run
 from warploom.progress import advance
@@ -72,9 +73,12 @@ def ingest_edges(run: Run, options: EdgeInput) -> Ref:
     return _ingest(run, "edges", parse, EDGES_REVISION)
 
 
-def files_of(run: Run, ingested: Ref, what: str) -> list[Ref]:
-    """Each source's file of `content`, `records` or `rows`."""
-    return [files[what] for files in run.load(ingested)]
+def content_files(run: Run, ingested: Ref) -> list[Ref]:
+    return [files["content"] for files in run.load(ingested)]
+
+
+def row_files(run: Run, ingested: Ref) -> list[Ref]:
+    return [shard for files in run.load(ingested) for shard in files["rows"]]
 
 
 def stored_documents(run: Run, ingested: Ref) -> Documents:
@@ -86,7 +90,7 @@ def stored_records(run: Run, ingested: Ref) -> pa.Table:
 
 
 def stored_edges(run: Run, ingested: Ref) -> Edges:
-    taken = map(run.store.take, files_of(run, ingested, "rows"))
+    taken = map(run.store.take, row_files(run, ingested))
     rows = (edges.load_part(each) if isinstance(each, Path) else each for each in taken)
     return edges.join_parts(rows, _names(run, "edges"))
 
@@ -94,7 +98,7 @@ def stored_edges(run: Run, ingested: Ref) -> Edges:
 def stored_tokens(run: Run, ingested: Ref) -> Iterator[scanning.Part]:
     """The sources' tokens, each in a vocabulary of its own. Only those not stored are made."""
     words = run.params.words
-    sources = zip(files_of(run, ingested, "content"), _text_parts(run, ingested), strict=True)
+    sources = zip(content_files(run, ingested), _text_parts(run, ingested), strict=True)
     for large, alike in groupby(
         sources, lambda each: each[1].content.stat().st_size >= _WORTH_STORING
     ):
@@ -109,7 +113,7 @@ def stored_tokens(run: Run, ingested: Ref) -> Iterator[scanning.Part]:
 
 def keep_tokens(run: Run, ingested: Ref) -> None:
     """Have `gc` spare the sources' tokens, also where the corpus was reused without them."""
-    keys = (_tokens_key(run, content) for content in files_of(run, ingested, "content"))
+    keys = (_tokens_key(run, content) for content in content_files(run, ingested))
     run.reusable += filter(None, (run.store.result_of("tokens", key) for key in keys))
 
 
@@ -169,13 +173,17 @@ def _is_new(run: Run, edge_source: Source, text_source: Source, options: EdgeInp
 
 
 def _store_rows(run: Run, part: edges.EdgePart, report: IngestReport, folder: Path) -> Parsed:
-    edges.write_part(part, folder / "rows.parquet")
-    rows = run.store.put_file(folder / "rows.parquet")
-    run.store.remember(rows, part)
-    return _parsed(run, {"rows": rows}, report)
+    shards = edges.shards_of(part)
+
+    def store(at: int) -> Ref:
+        edges.write_part(shards[at], path := folder / f"rows-{at}.parquet")
+        run.store.remember(ref := run.store.put_file(path), shards[at])
+        return ref
+
+    return _parsed(run, {"rows": spread(store, range(len(shards)))}, report)
 
 
-def _parsed(run: Run, files: dict[str, Ref], report: IngestReport) -> Parsed:
+def _parsed(run: Run, files: dict[str, Any], report: IngestReport) -> Parsed:
     store = run.store
     skipped = store.put_file(Path(report.bad_lines)) if report.bad_lines else None
     if skipped:

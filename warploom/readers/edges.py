@@ -1,6 +1,6 @@
 """Edge files to `Edges`: each source's rows are read into memory, and then joined.
 
-A run also keeps each source's rows as a Parquet file, whose columns `src` and `dst` are both int64
+A run also keeps each source's rows as Parquet files, whose columns `src` and `dst` are both int64
 or both text. A row without `dst` is a vertex that its format declared.
 """
 
@@ -25,6 +25,8 @@ from warploom.values.graph import Edges
 from warploom.values.inputs import IngestReport
 
 EdgePart = list[Ends]  # one source's rows
+
+_SHARD_ROWS = 1 << 21
 
 
 def read_edges(
@@ -53,6 +55,19 @@ def join_parts(parts: Iterable[EdgePart], name: str) -> Edges:
         f"{name} is empty of edges: it has a header, comments or bad rows at most.",
         hint="Export it again.",
     )
+
+
+def shards_of(part: EdgePart) -> list[EdgePart]:
+    """Runs of its batches, each worth a file of its own, so that they are written side by side."""
+    shards: list[EdgePart] = [[]]
+    rows = 0
+    for ends in part:
+        if rows >= _SHARD_ROWS:
+            shards.append([])
+            rows = 0
+        shards[-1].append(ends)
+        rows += len(ends.src)
+    return shards
 
 
 def write_part(part: EdgePart, out: Path) -> None:

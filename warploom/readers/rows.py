@@ -25,7 +25,7 @@ from warploom.readers.tables.table import Rows
 
 # Raise one when the same file and options may give other rows, so that stored ones are not reused.
 TEXT_REVISION = 6
-EDGES_REVISION = 5
+EDGES_REVISION = 6
 
 
 def documents_of(
