@@ -76,3 +76,30 @@ def test_it_reads_no_more_than_the_start(name, pack, cli, tmp_path, monkeypatch)
     (path := tmp_path / name).write_bytes(pack(LARGE[name] + b'\n"{ broken\n'))
     (found,) = cli("inspect", path, "--json").json
     assert len(found["rows"]) == 5
+
+
+@pytest.mark.parametrize(("glance", "status"), [(1 << 20, 2), (500, 0)])
+def test_it_prints_no_flags_for_ends_that_share_no_id(glance, status, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "GLANCE_BYTES", glance)
+    rows = "".join(f"book{n},writer{n % 9}\n" for n in range(900))
+    (path := tmp_path / "a.csv").write_text("title,author\n" + rows)
+    outcome = cli("inspect", path, "--as", "edges")
+    assert (outcome.status, "share no id" in outcome.out + outcome.err) == (status, True)
+    assert "--source-column" not in outcome.out
+
+
+NODES = [{"id": n} for n in range(3000)]
+LATE = {
+    "a.json": json.dumps({"nodes": NODES, "links": [{"source": 1, "target": 2}]}),
+    "b.json": json.dumps({"source": dict.fromkeys(range(3000), 1), "target": {}}),
+    "a.jsonl": (json.dumps({"results": [{"source": 1, "target": 2}] * 50}) + "\n") * 9,
+    "a.graphml": "<graphml>\n" + '<node id="a"/>\n' * 3000 + "</graphml>",
+}
+
+
+@pytest.mark.parametrize("name", LATE)
+def test_what_lies_past_its_glance_is_no_fault(name, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "GLANCE_BYTES", 500)
+    (path := tmp_path / name).write_text(LATE[name])
+    (found,) = cli("inspect", path, "--as", "edges", "--json").json
+    assert found["rows"] == [{"source": "1", "target": "2"}] * 5 * (name == "a.jsonl")

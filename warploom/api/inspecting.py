@@ -1,7 +1,9 @@
 """Reads the start of a path's first file, and tells what the readers make of it."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from typing import Any, get_args
 
 from warploom.doubts import collecting
@@ -9,17 +11,21 @@ from warploom.errors import InputError
 from warploom.params.inputs import EdgeFormat, FileInput, TextFormat, TextInput
 from warploom.readers import limits
 from warploom.readers.corpora.formats import read_text_file
-from warploom.readers.files import Kind
+from warploom.readers.files import File, Kind
+from warploom.readers.graphs.ends import Ends
 from warploom.readers.graphs.formats import read_edge_file
 from warploom.readers.ingesting import source_batches
 from warploom.readers.ledger import Ledger
 from warploom.readers.sources import find_sources
+from warploom.readers.streams.archives import Container
 from warploom.readers.tables.cells import as_text
+from warploom.readers.tables.json_records import CLIPPED
 
 
 def glance(path: str, options: FileInput) -> dict[str, Any]:
     kind: Kind = "text" if isinstance(options, TextInput) else "edges"
-    sources, words, rows = find_sources([path], kind), dict[str, int](), []
+    sources, words = find_sources([path], kind), dict[str, int]()
+    rows: list[dict[str, str | None]] = []
     ledger = Ledger(path, options)
     ledger.most_bytes = limits.GLANCE_BYTES
     read: Any = (
@@ -27,15 +33,24 @@ def glance(path: str, options: FileInput) -> dict[str, Any]:
         if kind == "text"
         else partial(read_edge_file, at_once=False)
     )
-    read = partial(read, options=options, ledger=ledger)
-    batches = (batch for source in sources for batch in source_batches(source, kind, ledger, read))
+
+    def first_rows(file: File, container: Container) -> Iterator[None]:
+        """A few batches, so that a small file is checked to its end, as in a run."""
+        for batch in islice(read(file, container, options=options, ledger=ledger), 8):
+            rows.extend([] if rows else _first_rows(batch, list(words)))
+        yield None
+
+    files = (
+        each for source in sources for each in source_batches(source, kind, ledger, first_rows)
+    )
     try:
-        with collecting() as doubts, closing(batches):
-            found = (b if kind == "text" else {"source": b.src, "target": b.dst} for b in batches)
-            rows = next(filter(None, (_first_rows(batch, list(words)) for batch in found)), [])
+        with collecting() as doubts, closing(files):
+            any(rows for _ in files)
     except InputError as error:
-        if not (ledger.cut and "cut off" in error.message):
+        if not (ledger.cut and (rows or CLIPPED in ledger.notes or "cut off" in error.message)):
             raise
+        ledger.pins = ledger.pins if rows or CLIPPED not in ledger.notes else {}
+    if ledger.cut and not rows:
         ledger.note("its rows cannot be shown from its start alone.")
     if len(sources) > 1:
         ledger.note(f"this is one of {sum(len(source.files) for source in sources):,} files.")
@@ -60,6 +75,8 @@ def glance(path: str, options: FileInput) -> dict[str, Any]:
 
 
 def _first_rows(batch: Any, words: list[str]) -> list[dict[str, str | None]]:
+    if isinstance(batch, Ends):  # a row without a target only declares a vertex
+        batch = {"source": batch.src.filter(batch.dst.is_valid()), "target": batch.dst.drop_null()}
     names = getattr(batch, "column_names", batch)
     cells = {name: as_text(batch[name][:5]).to_pylist() for name in names if name != "words"}
     if lists := next((batch[n][:5].to_pylist() for n in ("words", "tokens") if n in names), None):

@@ -136,6 +136,11 @@ class EdgeInput(FileInput):
         """Whether a cell may give several ids."""
         return bool(self.split or self.target_pattern or self.together_column)
 
+    @field_validator("split")
+    @classmethod
+    def _as_typed(cls, split: str | None) -> str | None:
+        return {"\\n": "\n", "\\t": "\t"}.get(split or "", split)
+
     @field_validator("target_pattern")
     @classmethod
     def _is_a_pattern(cls, pattern: str | None) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -17,13 +17,13 @@ _log = logging.getLogger(__name__)
 _PACKED = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd|lz4))+$", re.IGNORECASE)
 _HIDDEN = re.compile(
     r"(^|/)(\.[^./]|~\$|__MACOSX/|_(SUCCESS|temporary|(common_)?metadata|committed_|started_)"
-    r"|Thumbs\.db$|desktop\.ini$)|~$"
+    r"|Thumbs\.db$|desktop\.ini$|#[^/]*#$)|~$"
 )
 _ABOUT = re.compile(
     r"^(readme\b|manifest$|(licen[cs]e|copying|citation)(\.(txt|md|rst|cff|bib))?$)"
 )
 _VERTICES = re.compile(r"(^|[-_. ])(nodes|nodelist|vertices|labels|features)\.\w+$")
-_NOT_DATA = r"\.(bak|tmp|temp|orig|swp|crdownload|png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$"
+_NOT_DATA = r"\.(bak|old|te?mp|orig|swp|crdownload|png|jpe?g|gif|svg|webp|ico|mp[34]|wav|pyc)$"
 _NOT_EDGES = r"\.(nodes|circles|feat|egofeat|featnames|clu|vec|html?|md|pdf)$"
 _SLACK = re.compile(r"(users|org_users|channels|groups|dms|mpims|integration_logs|canvases)\.json")
 _INDEX = re.compile(r"_?(meta(data)?|index|manifest|catalog(ue)?|labels)\.")
@@ -33,6 +33,13 @@ _RECORDS = _COUNTED | {
     *(".ris", ".bib", ".nbib", ".ciw"),
     *(".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc", ".zip", ".tar", ".tgz"),
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The files that Spark, Hadoop or Hive wrote for one table."""
+
+    files: list[File]
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class File:
     is_document: bool = False  # plain text in it is one document, not one a line
     vocabulary: File | None = None  # the words, should it be a counted corpus
     is_doubtful: bool = False  # its name says that it holds no edges, which its header may refute
+    parts: Parts | None = field(default=None, compare=False, repr=False)  # it is one of them
 
     @property
     def is_part(self) -> bool:
@@ -79,6 +87,8 @@ def arrange_folder(name: str, files: list[File], kind: Kind) -> list[File]:
         aside |= {f for f in files if _is_about(f) or f.basename.startswith(konect)}
         doubtful = {f for f in files if _VERTICES.search(f.basename.lower())} - aside
         files = [replace(f, is_doubtful=True) if f in doubtful else f for f in files]
+        parts = Parts([f for f in files if f.is_part and f not in aside])
+        files = [replace(f, parts=parts) if f.is_part else f for f in files]
     else:
         by_path = {file.name: file for file in files}
         files = with_vocabularies(files, lambda file, other: by_path.get(beside(file.name, other)))

@@ -64,6 +64,7 @@ class Ledger:
         if message not in self._said:
             self._said.add(message)
             self.notes.append(message)
+            quietly |= not self.file  # a look at no file in particular
             _log.log(logging.DEBUG if quietly else logging.INFO, "%s: %s", self.file, message)
 
     def warn(self, message: str) -> None:

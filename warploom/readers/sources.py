@@ -119,6 +119,7 @@ def find_sources(paths: Iterable[str | os.PathLike[str]], kind: Kind) -> list[So
     if not found:
         raise InputError(f"No files of {kind} were given.", hint="Name a file, folder or glob.")
     files = list(found.values())
+    _refuse_replaced([Path(os.path.realpath(f.path)) for f in files if f.suffix == ".parquet"])
     if kind == "text":
         files = _with_unique_labels(with_vocabularies(files, _neighbour))
     return [Source(tuple(run), tuple(map(_stamp, run)), copies) for run in _runs(files)]
@@ -217,6 +218,16 @@ def _delta_files(folder: str) -> list[str]:
     except Exception as error:  # its errors have no common base
         problem = f"the Delta table cannot be read ({str(error)[:200]})"
         raise InputError(f"{folder}: {problem}.", "Export it as Parquet.") from None
+
+
+def _refuse_replaced(paths: list[Path]) -> None:
+    """A glob in a Delta table's folder also finds the files that later versions replaced."""
+    for root in {parent for path in paths for parent in path.parents} if paths[1:] else ():
+        if os.path.isdir(root / "_delta_log"):  # noqa: PTH112
+            current = {root / name for name in _delta_files(str(root))}
+            if any(path.is_relative_to(root) and path not in current for path in paths):
+                problem = f"{root} is a Delta table, not all of whose files count."
+                raise InputError(problem, "Name that folder, and no files in it.")
 
 
 def _walk(folder: Path, prefix: str, visited: set[Path]) -> Iterator[str]:

@@ -26,6 +26,8 @@ _HEADINGS = {"title", "headline", "subject", "summary"}  # of another column's t
 _WORKS = {"TI": ("TI", "AB"), "entry_type": ("title", "abstract")}
 _WORKS |= dict.fromkeys(["abstract_inverted_index"], ("title", "abstract_inverted_index"))
 _IDS = ("id", "docid", "documentid", "docno", "uid", "uuid", "identifier", "key", "pmid", "doi")
+# These columns of a table of papers are long, and say nothing of its subject.
+_CREDITS = re.compile(r"citation|(cited)?references|author(s|fullnames)?|\w*affiliations|addresses")
 _WORK_IDS = ("PMID", "UT", "DO", "DI", "AN")
 _AUTOMATIC = re.compile(r"(v|x|col|column|c|field|var|unnamed)\d+")  # names that programs give
 _OTHER = {*_IDS, "label", "date", "author", "category", "year", "url", "name", "source", "class"}
@@ -136,11 +138,16 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
     rows = table.sample()
     cells = {at: column_of(rows, at) for at in range(len(names)) if at not in ids}
     sizes = {at: sum(map(_letters, column)) for at, column in cells.items()}
+    if any(sizes[at] and _names_text(table.names[at]) for at in sizes):
+        sizes = {at: size for at, size in sizes.items() if not _CREDITS.fullmatch(names[at])}
     longest = max(sizes.values(), default=0)
     # A name counts unless the column is nearly empty beside another: "content" may be a type.
     for name in _TEXT:
         if named := [at for at in sizes if names[at] == name and sizes[at] >= longest / 4]:
             return [max(named, key=sizes.__getitem__)], "by its name"
+    nested = [at for at in sizes if table.names[at].endswith(".text") and sizes[at] >= longest / 4]
+    if len(nested := [at for at in nested if tables.ITEM not in "".join(cells[at])]) == 1:
+        return nested, "by its name"
     worded = [at for at in sizes if not rows or (sizes[at] and not _are_labels(cells[at]))]
     counts = sum(map(tables.is_numeric, cells.values()))
     if counts > max(0.8 * len(names), 5):  # a column for each word, beside the documents' names
@@ -158,11 +165,11 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
         if at != best and sizes[at] > sizes[best] / 3 and tables.is_prose(cells[at]):
             both = " and ".join(repr(tables.title_of(table, each)) for each in (best, at))
             hint = "Give --text-column for the one to take, or for each to join them."
-            if (at in named) == (best in named) and not {at, best} & headings:
+            if at in named or not (best in named or {at, best} & headings):
                 if tables.ITEM in cells[at][0]:
                     hint += " If each item of a list is a document, give --records."
                 raise tables.unclear(table, ledger, f"both {both} hold text", hint)
-            ledger.warn(f"both {both} hold text, and the first was taken. {hint}")
+            ledger.note(f"both {both} hold text, and their names speak for the first. {hint}")
     return [best], "as it holds the most prose"
 
 

@@ -77,7 +77,11 @@ def open_text_table(reading: Reading[TextInput]) -> DelimitedTable:
     if layout.names is None and dialect.separator == "\t" and sizes[-1] == max(sizes):
         dialect = replace(dialect, overflow=len(names))  # as in MALLET, the text may hold tabs
     reading.ledger.pins["separator"] = dialect.separator if wide else options.separator
-    return DelimitedTable(reading, dialect, names, sample, layout)
+    table = DelimitedTable(reading, dialect, names, sample, layout)
+    # Databases write tabs. In other files, a few backslashes are a part of the text.
+    escaped = sum("\\n" in line for line in reading.head.lines)
+    table.may_escape = dialect.separator in "\t\x01" or escaped > 1 + len(reading.head.lines) / 200
+    return table
 
 
 def _starts_with_text(head: Head, dialect: Dialect, rows: list[Row]) -> bool:

@@ -36,7 +36,7 @@ def read_text_file(
         yield from records.table_documents(table, file.label, options, ledger)
         if (comments := ledger.skipped["comment"] - before) and options.comment is None:
             ledger.note(f"lines taken as comments: {comments:,} (--comment none overrules).")
-    elif reading.is_empty_part():
+    elif ledger.format == "json" or reading.is_empty_part():
         return
     elif options.keep_columns or options.vertex_column:
         hint = "If it is a table, give --text-format table."
@@ -74,7 +74,8 @@ def open_table(reading: Reading[TextInput], container: Container) -> Table | Non
         ledger.note("read as MALLET's id, label and text (--text-format lines overrules).")
         return delimited.MalletTable(reading)
     if format == "json":
-        return with_partitions(JsonTable(reading, tokens=True), file)
+        table = JsonTable(reading, tokens=True)
+        return None if table.is_empty else with_partitions(table, file)
     if format == "table":
         return with_partitions(delimited.open_text_table(reading), file)
     return open_bibliography(reading, format) if format in STARTS else None
@@ -101,7 +102,7 @@ def _format_of(reading: Reading[TextInput]) -> TextFormat:
         return "lda-c"
     if suffix == ".mallet":
         return "mallet"
-    if bibliography := None if suffix in delimited.TABLE_SUFFIXES else bibliography_format(head):
+    if bibliography := None if suffix in delimited.TABLE_SUFFIXES else bibliography_format(reading):
         return bibliography
     if delimited.looks_like_table(reading):
         return "table"

@@ -1,6 +1,9 @@
 """Turns a table's rows into documents."""
 
+import ast
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +13,16 @@ from warploom.params.inputs import TextInput
 from warploom.readers import limits
 from warploom.readers.corpora.columns import text_columns
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.lines import lengths, matches, trimmed
-from warploom.readers.tables.cells import as_text, blanked, decoded, is_list, unlisted
+from warploom.readers.streams.lines import lengths, matches, text_bytes, trimmed
+from warploom.readers.tables.cells import (
+    as_text,
+    blanked,
+    decoded,
+    is_list,
+    missing_among,
+    unlisted,
+)
+from warploom.readers.tables.records import INVERTED, uninverted
 from warploom.readers.tables.table import ITEM, Rows, Table, title_of
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy
@@ -20,6 +31,8 @@ TEXT = pa.large_string()
 SPELLED = {b"spelled": b"yes"}  # marks a kept column whose type only all its cells can tell
 _RESERVED = {"id", "vertex", "text", "tokens", "words"}
 _RESERVED |= {"topic", "topics", "weights", "unknown_share"}  # the outputs' own columns
+_NO_TEXT = r"^(\\N|NULL|\[No abstract available\])$"  # as a database and Scopus say it
+_TEX_OR_PATH = r"(^|[^\\])\\(theta|times|tau|rho|nu|nabla|rm|text[a-z]+)[^\w']|\b[CD]:\\[nrt]"
 _ESCAPED = r'(?s)^([^\\]|\\[nrtN"\\])*$'
 
 
@@ -45,6 +58,9 @@ class TableDocuments:
         self._chosen = ids, vertex, text, kept = text_columns(table, options, ledger)
         self.columns = [at for at in dict.fromkeys([*text, *kept, ids, vertex]) if at is not None]
         self._marks = {at: SPELLED if table.spells(at) else None for at in kept}
+        self._missing = {
+            at: missing_among(table.cells(at)) for at in {ids, vertex} if at is not None
+        }
         cells = list(filter(None, table.cells(text[0])))
         listed = len(text) == 1 and bool(cells) and all(cell[0] == ITEM for cell in cells)
         words = "".join(cells).split(ITEM) if listed else []  # or else sentences
@@ -56,13 +72,13 @@ class TableDocuments:
         cells = {at: decoded(column) for at, column in cells.items()}
         found = {"id": generated_ids(self._label, rows.places)}
         if chosen.id is not None:
-            found["id"] = pc.coalesce(_names(cells[chosen.id]), found["id"])
+            found["id"] = pc.coalesce(self._names(cells[chosen.id], chosen.id), found["id"])
         if self._tokenised:
             found["tokens"] = _tokens(cells[chosen.text[0]])
         else:
-            found["text"] = _text([self._unescaped(cells[at]) for at in chosen.text])
+            found["text"] = _text([self._plain(cells[at], at) for at in chosen.text])
         if chosen.vertex is not None:
-            found["vertex"] = _names(cells[chosen.vertex])
+            found["vertex"] = self._names(cells[chosen.vertex], chosen.vertex)
         batch = pa.record_batch(found)
         names = _kept_names([title_of(self._table, at) for at in chosen.kept])
         for name, at in zip(names, chosen.kept, strict=True):
@@ -70,23 +86,43 @@ class TableDocuments:
             batch = batch.append_column(field, cells[at])
         return batch if self._tokenised else _without_giants(batch, rows.places, self._ledger)
 
+    def _names(self, column: pa.Array, at: int) -> pa.Array:
+        if is_list(column) and at == self._chosen.vertex:
+            if (np.diff(unlisted(column)[1]) == 0).any():
+                problem = f"{title_of(self._table, at)!r} lists several vertices for one document"
+                raise self._ledger.error(problem, "Give --vertex-column a column of single ids.")
+            column = _text([column])
+        names = trimmed(as_text(column)).cast(TEXT)
+        return blanked(names, matches(names, self._missing[at]))
+
+    def _plain(self, text: pa.Array, at: int) -> pa.Array:
+        """A column's words, without what its format added to them."""
+        if self._table.names[at] == INVERTED:
+            return pa.array(list(map(_abstract, as_text(text).to_pylist())), TEXT)
+        if b"_x000D_" in (data := text_bytes(text)):  # as a workbook writes a carriage return
+            text = pc.replace_substring(text, "_x000D_", "\n")
+        text = blanked(text, matches(text, _NO_TEXT)) if data else text
+        return self._unescaped(text) if self._table.may_escape and b"\\" in data else text
+
     def _unescaped(self, text: pa.Array) -> pa.Array:
         """A database writes a line break as \\n. Then each backslash starts such an escape."""
-        if not self._table.may_escape or not (marked := matches(as_text(text), r"\\")).any():
+        self._table.may_escape = not (~matches(text, _ESCAPED) & (lengths(text) > 0)).any()
+        if not self._table.may_escape:
             return text
-        text = blanked(text, matches(text, r"^\\N$"))
-        self._table.may_escape = not (marked & ~matches(text, _ESCAPED) & (lengths(text) > 0)).any()
-        if self._table.may_escape:
-            self._ledger.note(r"\n and \t in the text were read as a line break and a tab.")
-            for escape, meaning in zip('\\nrt"', '\0\n\n\t"', strict=True):
-                text = pc.replace_substring(text, f"\\{escape}", meaning)
-            text = pc.replace_substring(text, "\0", "\\")
-        return text
+        self._ledger.note(r"\n and \t in the text were read as a line break and a tab.")
+        plain = text
+        for escape, meaning in zip('\\nrt"', '\0\n\n\t"', strict=True):
+            plain = pc.replace_substring(plain, f"\\{escape}", meaning)
+        plain = pc.replace_substring(plain, "\0", "\\")
+        return pc.if_else(from_numpy(matches(text, _TEX_OR_PATH)), text, plain)
 
 
-def _names(column: pa.Array) -> pa.Array:
-    names = trimmed(as_text(column)).cast(TEXT)
-    return blanked(names, matches(names, r"^(\\N)?$"))
+def _abstract(cell: str | None) -> str | None:
+    """Outside JSON, an inverted abstract is printed as JSON or as Python prints it."""
+    for parse in (json.loads, ast.literal_eval) if cell and cell[0] in "{[" else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return uninverted(dict(parse(cell or "")))
+    return cell
 
 
 def _kept_names(titles: list[str]) -> list[str]:

@@ -7,20 +7,39 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.errors import ContentError
 from warploom.params.inputs import EdgeInput
 from warploom.readers import limits
 from warploom.readers.graphs.columns import ADJACENCY_HINT, FLAGS, edge_columns
 from warploom.readers.graphs.ends import Ends, as_ids, checked_ends
 from warploom.readers.graphs.sharing import Rivalry
 from warploom.readers.ledger import Ledger, shown
-from warploom.readers.streams.lines import BLANKS, lengths, matches, text_bytes, trimmed
-from warploom.readers.tables.cells import MISSING, as_text, blanked, decoded, is_list, unlisted
-from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Rows, Table, is_integer, unclear
+from warploom.readers.streams.lines import lengths, matches, text_bytes, trimmed
+from warploom.readers.tables.cells import (
+    MISSING,
+    as_text,
+    blanked,
+    decoded,
+    is_list,
+    missing_among,
+    unlisted,
+)
+from warploom.readers.tables.table import (
+    ITEM,
+    SAMPLE_ROWS,
+    Rows,
+    Table,
+    has_digit,
+    shape_of,
+    unclear,
+)
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.ids import match_ids
 
 _BATCH = 1 << 20
+# A list as Python and JSON, Postgres or R print it.
+_PRINTED = r"""(?s)^(?:\[(.*)\]|\{([^{}]*)\}|c?\((['"].*|[\d, ]*)\)|character\(0\))$"""
 _ITEMS = re.compile(r"""[^\s,;|\[\]{}'"](?:[^,;|\[\]{}"]*[^\s,;|\[\]{}'"])?""")
 
 
@@ -35,6 +54,9 @@ class TableEdges:
         self.columns += [] if chosen.rival is None else [chosen.rival]
         sources, targets = (table.cells(at) for at in chosen[:2])
         doubted = chosen.must_share and set(sources).isdisjoint(targets)
+        if doubted:  # flags for these two would turn off the check
+            said = "they share no id in the first rows, so reading stops unless they do later."
+            ledger.note(said, quietly=True, source_column=None, target_column=None)
         self._unshared: list[Ends] | None = [] if doubted else None
         cells = list(filter(None, sources + targets))
         if chosen.why != "as given" and ITEM in "".join(targets):
@@ -42,8 +64,13 @@ class TableEdges:
         self._single = not options.lists and options.format != "table"
         if self._single:  # a comma or a space says less, unless it is common: "Paris, Texas"
             self._refuse_among(cells, set(cells), max(len(targets) / 20, 1))
-        ids = [i for cell in cells for i in cell.split(ITEM) if not re.match(MISSING, i)]
-        self._missing = MISSING if ids and all(map(is_integer, ids)) else r"^\\N$"
+        unsplit = options.split and not any(options.split in cell for cell in cells)
+        if self._single or (unsplit and not options.target_pattern and options.format != "table"):
+            few, many = sorted((list(filter(_is_a_list, c)) for c in (sources, targets)), key=len)
+            if not few and len(many) > max(len(cells) / 10, 1):  # though of ids that have no row
+                raise self._lists_error(many[0])
+        ids = ITEM.join(cells).replace(options.split or ITEM, ITEM).split(ITEM)
+        self._missing = missing_among([each.strip(" []{}") for each in ids])
 
     def ends(self, rows: Rows) -> Iterator[Ends]:
         options, columns = self._options, list(map(decoded, rows.columns))
@@ -72,6 +99,8 @@ class TableEdges:
 
     def finish(self) -> None:
         self._look_for_shared()
+        if self._ledger.cut:  # only a glance, and the rest of the file may yet speak for them
+            return
         if self._unshared or (self._rivalry and self._rivalry.is_lost()):
             names = "{source!r} and {target!r}".format(**self._ledger.columns)
             fault = "share no id" if self._unshared else "are no more alike than other columns"
@@ -88,27 +117,31 @@ class TableEdges:
     def _known(self, column: pa.Array) -> pa.Array:
         """With null for the values that mean missing."""
         data = text_bytes(column)
-        suspect = b"\\" in data or (self._missing == MISSING and (b"N" in data or b"n" in data))
+        suspect = any(mark in data for mark in (b"\\Nn-?." if self._missing == MISSING else b"\\"))
         return blanked(column, matches(column, self._missing)) if suspect else column
 
     def _refuse_lists(self, ends: Ends) -> None:
         """Stop at "Ann; Bo" where Ann and Bo are ids, however late it comes."""
-        for ids in (ids for ids in ends if any(map(text_bytes(ids).__contains__, b";|["))):
-            cells = ids.filter(from_numpy(matches(ids, r"[;|]|^\[")))[:SAMPLE_ROWS].to_pylist()
-            items = pa.array([item for cell in cells for item in _ITEMS.findall(cell)], ids.type)
+        numbers = self._missing == MISSING
+        marks, form = (b";|[, ", r"[;|, \[]") if numbers else (b";|[,", r"[;|]|^\[|@.*,.*@")
+        for ids in (ids for ids in ends if any(map(text_bytes(ids).__contains__, marks))):
+            cells = ids.filter(from_numpy(matches(ids, form)))[:SAMPLE_ROWS].to_pylist()
+            items = pa.array([item for cell in cells for item in _listed(cell)], ids.type)
             alone = [items.filter(pc.is_in(items, as_text(side))) for side in ends]
             known = set(pa.concat_arrays(alone).to_pylist())
             self._refuse_among(cells, known, 0)
 
     def _refuse_among(self, cells: list[str], known: set[str], spared: float) -> None:
-        lists = {cell: _ITEMS.findall(cell) for cell in cells if ITEM not in cell}
-        lists = {cell: items if items[1:] else cell.split() for cell, items in lists.items()}
+        lists = {cell: _listed(cell) for cell in cells if ITEM not in cell}
         found = [cell for cell in cells if lists.get(cell, [])[1:] and known & {*lists[cell]}]
         sure = sum(bool(re.search(r"[;|]|^\[|@.*,.*@", cell)) for cell in found)
         if sum(known >= {*lists[c]} for c in found) > spared or sure > max(len(known) / 10, 2):
-            problem = f"a column seems to hold lists of neighbours, such as {shown(found[0])}"
-            hint = f"Name what joins them with --split. {ADJACENCY_HINT}"
-            raise self._ledger.error(problem, f"{hint} For single ids, give --edge-format table.")
+            raise self._lists_error(found[0])
+
+    def _lists_error(self, cell: str) -> ContentError:
+        problem = f"a column seems to hold lists of neighbours, such as {shown(cell)}"
+        hint = f"Name what joins them with --split. {ADJACENCY_HINT}"
+        return self._ledger.error(problem, f"{hint} For single ids, give --edge-format table.")
 
     def _pairs(self, columns: list[pa.Array], places: HostArray) -> Iterator[Rows]:
         """Each item of a row's first cell with each of its second, or with its own later ones."""
@@ -146,10 +179,7 @@ class TableEdges:
             lists = [[next(filter(None, m.groups()), m[0]) for m in each] for each in found]
             items, inner = unlisted(pa.array(lists, pa.large_list(pa.large_string())))
         elif split and not is_list(column):
-            text = trimmed(as_text(items))
-            printed = matches(text, r"^\[.*\]$")  # as Python and JSON print a list
-            items, inner = unlisted(pc.split_pattern(text, split))
-            items = pc.if_else(from_numpy(printed[inner]), trimmed(items, BLANKS + "[]'\""), items)
+            items, inner = unlisted(_split(trimmed(as_text(items)), split))
         elif pa.types.is_struct(items.type):
             raise unclear(self._table, self._ledger, "a column of ids holds records", FLAGS)
         elif not is_list(column) and not self._options.lists:
@@ -159,3 +189,26 @@ class TableEdges:
         items = self._known(as_ids(items))
         filled = lengths(as_text(items)) > 0
         return items.filter(from_numpy(filled)), rows[inner][filled]
+
+
+def _listed(cell: str) -> list[str]:
+    return items if (items := _ITEMS.findall(cell))[1:] else cell.split()
+
+
+def _is_a_list(cell: str) -> bool:
+    """By its look alone: "a; b", "['a', 'b']", or "W1|W2", whose items are of one series."""
+    shapes = set(map(shape_of, items := re.split("[;|]", cell)))
+    serial = len(items) > 1 and len(shapes) == 1 and has_digit(cell)
+    return ITEM not in cell and (serial or bool(re.search(r"^[^&]*; |^\[['\"].*,", cell)))
+
+
+def _split(text: pa.Array, split: str) -> pa.Array:
+    """Each cell's items. In a list that a program printed, quotes keep an item whole."""
+    if not (printed := matches(text, _PRINTED)).any():
+        return pc.split_pattern(text, split)
+    inside = pc.replace_substring_regex(text, _PRINTED, r"\1\2\3")
+    joint = re.escape(split.strip()) or r"\s"
+    item = rf"""\s*(?:"([^"]*)"|'([^']*)')\s*(?:,|{joint}|$)|(.*?)(?:{joint}|$)"""
+    parted = pc.replace_substring_regex(inside, item, rf"\1\2\3{ITEM}")
+    joined = pc.if_else(from_numpy(printed), parted, pc.replace_substring(text, split, ITEM))
+    return pc.split_pattern(joined, ITEM)

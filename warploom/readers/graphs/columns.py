@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.sharing import Chosen, Column, sharing_pair
@@ -128,10 +129,9 @@ def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> Chosen:
 def _found(table: Table, ledger: Ledger) -> Chosen:
     names, plain = table.names, list(map(tables.plain_name, table.names))
     links = [at for name in _LINKS if name in plain and table.holds_lists(at := plain.index(name))]
-    if (pair := named_pair(names)) and not all(map(table.holds_lists, pair)):
-        ends = [Column(at, table.cells(at)) for at in pair]  # from and to may be dates
-        if len(names) == 2 or not all(c.ids and not c.numeric and c.holds_measures() for c in ends):
-            return Chosen(*pair, "by their names")
+    pair = named_pair(names)
+    if pair and not all(map(table.holds_lists, pair)) and not _are_misnamed(table, pair):
+        return Chosen(*pair, "by their names")
     if "id" in plain and links:
         return Chosen(plain.index("id"), links[0], "by their names")
     rows, own = table.sample(), min(max(len(names) - table.partitions, 2), len(names), 200)
@@ -156,8 +156,27 @@ def _found(table: Table, ledger: Ledger) -> Chosen:
     raise tables.unclear(table, ledger, problem, hint + f" {ADJACENCY_HINT}" * (not any(names)))
 
 
+def _are_misnamed(table: Table, pair: tuple[int, int]) -> bool:
+    """From and to may be dates, and source and target may be two kinds of labels."""
+    if len(table.names) == 2:
+        return False
+    ends = [Column(at, table.cells(at)) for at in pair]
+    if all(end.ids and not end.numeric and end.holds_measures() for end in ends):
+        return True
+    times = all(re.fullmatch(r"(19|20)\d\d|1\d{9}|", cell) for end in ends for cell in end.ids)
+    if not times and (ends[0].varied or ends[1].varied or ends[0].shares(ends[1])):
+        return False
+    others = [Column(at, table.cells(at)) for at in range(len(table.names))[:20] if at not in pair]
+    return any(a.varied and a.shares(b) > 0.3 for a, b in combinations(others, 2))
+
+
 def _by_content(names: Row, columns: list[Column]) -> Chosen | None:
     """The ends among the columns that can hold ids: no measures, and no row numbers."""
+    index = names[0] == "" and columns[0].counts_rows
+    if len(columns) - index > 2 and tables.counts_rows(
+        names[index:]
+    ):  # pandas' numbers say nothing
+        names, columns = [""] * len(names), columns[index:]
     first, second = columns[:2]
     usable = [column for column in columns if _MEASURES.isdisjoint(words_of(names[column.at]))]
     if not (first.shares(second) or (names == ["", ""] and first.holds_measures())):  # arXiv's ids

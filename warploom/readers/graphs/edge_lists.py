@@ -25,6 +25,7 @@ from warploom.readers.tables.table import (
     column_of,
     counts_rows,
     has_digit,
+    has_names,
     is_integer,
     is_number,
     is_numeric,
@@ -96,7 +97,10 @@ def _dialect(reading: Reading[EdgeInput], cues: EdgeCues) -> Dialect:
     tail = _ATTRIBUTES if any(re.search(_ATTRIBUTES, s) for s in lines) else next(cuts, "")
     dialects = [Dialect(separator, comment=SPACED_COMMENT, tail=tail) for separator in SEPARATORS]
     dialects.append(Dialect(" ", comment=SPACED_COMMENT, tail=_either(tail, _REMARK)))
-    if '"' not in "".join(lines):
+    top = "".join(lines[:1]).split(options.split or "\n")
+    if '"' not in "".join(lines) and not has_names(
+        top, options.source_column, options.target_column
+    ):
         dialects = [dialect for dialect in dialects if dialect.separator != options.split]
     if lines and lines[0].strip('"').lower() == (options.together_column or "\n").lower():
         dialects = [Dialect(NO_SEPARATOR)]
@@ -149,7 +153,12 @@ def _starts_with_size(reading: Reading[EdgeInput], sample: list[Placed]) -> bool
     # Both are ids of other edges? Then it is likelier an edge that happens to fit.
     if edges < len(rows) - 1 or (len(counts) == 1 and rows[0][1] in ids):
         return False
-    return reading.count_rows() - 1 == edges
+    found = reading.count_rows() - 1
+    if 20 < found < edges and edges > 2 * counts[0] and max(map(int, ids)) > 0.9 * counts[0]:
+        problem = f"the file seems cut off: it declares {edges:,} edges, and holds {found:,}"
+        hint = "Give --skip-lines if a part is meant, or --no-header if this line is an edge."
+        raise reading.ledger.error(problem, hint, sample[0].first)
+    return found == edges
 
 
 def _commented_names(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 
@@ -18,6 +19,7 @@ from warploom.readers.graphs.markup import read_gml, read_xml
 from warploom.readers.graphs.matrices import TWO_SIDED, is_square, read_matrix_market, read_square
 from warploom.readers.graphs.metis import looks_like_metis, read_metis
 from warploom.readers.graphs.pajek import looks_like_pajek, read_pajek
+from warploom.readers.graphs.parts import options_of_parts
 from warploom.readers.ledger import Ledger
 from warploom.readers.streams.archives import Container
 from warploom.readers.streams.lines import whole_numbers
@@ -29,7 +31,7 @@ from warploom.readers.tables.columnar import ParquetTable
 from warploom.readers.tables.json_records import JsonTable, looks_like_json
 from warploom.readers.tables.opening import open_binary, with_partitions
 from warploom.readers.tables.records import dig
-from warploom.readers.tables.table import SAMPLE_ROWS, Table
+from warploom.readers.tables.table import SAMPLE_ROWS, Table, counts_rows, unclear
 from warploom.values.arrow import from_numpy
 
 _MARKUP: dict[EdgeFormat, str] = {
@@ -39,6 +41,7 @@ _MARKUP: dict[EdgeFormat, str] = {
 }
 _OTHER_FORMATS = {
     r"(strict\s+)?(di)?graph\b[^\n{]*\s*\{(?!['}].*\n(?!\s*$))": "Graphviz DOT",
+    r"--.*\s*.*(SQL|MariaDB).* dump|PRAGMA \w+=|INSERT INTO \S+ .*VALUES": "SQL dump",
     r"nodedef>": "GDF",
     r"(?i:dl)[\s,]+(?i:n)\s*=": "UCINET DL",
     r"(Weighted)?AdjacencyGraph\n": "Ligra",
@@ -57,6 +60,8 @@ def read_edge_file(
     if container != "text":
         table = open_binary(file, container, EdgeCues(options), options, ledger)
         if not file.is_doubtful or _names_ends(table.names, ledger):
+            if container == "xlsx" and options.header is None and not options.lists:
+                _check_first_row(table, ledger)
             yield from table_edges(table, options, ledger, at_once=at_once)
         return
     reading = Reading(file, options, ledger)
@@ -65,6 +70,7 @@ def read_edge_file(
     if reading.is_empty_part():
         return
     reading.refuse_non_data()
+    reading.options = options = options_of_parts(reading, _format_of)
     format = ledger.format = options.format or _format_of(reading)
     if format not in ("table", "matrix"):
         ledger.note(f"read as {format}.")
@@ -91,6 +97,15 @@ def table_edges(
     edges.finish()
 
 
+def _check_first_row(sheet: Table, ledger: Ledger) -> None:
+    """As in a CSV file, 0 and 1 may be pandas' header."""
+    first, *below = sheet.sample() or [[]]
+    numbered = not any(sheet.names) and first[:2] == ["0", "1"] and counts_rows(first)
+    if numbered and below and not any({*row[:2]} == {"0", "1"} for row in below):
+        problem = "it is unclear whether the first row is a header or data"
+        raise unclear(sheet, ledger, problem, "Say which with --header or --no-header.")
+
+
 def _names_ends(names: list[str], ledger: Ledger) -> bool:
     if not (found := bool(named_pair(names))):
         ledger.note("left out, as its name says that it is about vertices and it names no ends.")
@@ -108,7 +123,7 @@ def _format_of(reading: Reading[EdgeInput]) -> EdgeFormat:
         return markup
     if looks_like_json(head):
         return "json"
-    if bibliography := bibliography_format(head):
+    if bibliography := bibliography_format(reading):
         return bibliography
     if options.source_column or options.target_column or options.lists:
         return "table"
@@ -181,13 +196,18 @@ def _second_side_negated(ends: Ends, ledger: Ledger) -> Ends:
 
 def _read_json(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     table, file = JsonTable(reading), reading.file
-    if not table.nodes:
-        yield from table_edges(with_partitions(table, file), reading.options, reading.ledger)
-        return
-    ends = list(table_edges(table, reading.options, reading.ledger)) if table.names else []
+    options, ledger = reading.options, reading.ledger
+    ends = (
+        iter(()) if table.is_empty else table_edges(with_partitions(table, file), options, ledger)
+    )
+    yield from _with_nodes(list(ends), table.nodes) if table.nodes else ends
+
+
+def _with_nodes(ends: list[Ends], nodes: list[Any]) -> Iterator[Ends]:
+    """The edges, and the vertices under whichever of their keys the edges use."""
     used = {str(end) for batch in ends for column in batch for end in column.to_pylist()}
-    namings = [[spelled(dig(node, keys)) for node in table.nodes] for keys in _NODE_KEYS]
-    namings.insert(-1, [str(at) for at in range(len(table.nodes))])  # as in D3, their positions
+    namings = [[spelled(dig(node, keys)) for node in nodes] for keys in _NODE_KEYS]
+    namings.insert(-1, [str(at) for at in range(len(nodes))])  # as in D3, their positions
     ids = max(filter(any, namings), key=lambda ids: len(used.intersection(ids)))
     yield from ends
     yield Ends.vertices(pa.array([name for name in ids if name], pa.string()))

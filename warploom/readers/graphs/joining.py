@@ -70,6 +70,10 @@ def _warn_of_strays(names: pa.Array) -> None:
     if 0 < len(worded) <= len(names) / 10:
         example = shown(names[worded[0]].as_py())
         doubt(f"The ids are integers but for {len(worded)}, such as {example}.")
+    elif matches(names, "^NULL$").any():
+        doubt(
+            "NULL was taken as a name. If it stands for a missing end, export it as an empty cell."
+        )
 
 
 def _warn_of_lookalikes(names: pa.Array) -> None:

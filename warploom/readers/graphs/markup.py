@@ -21,31 +21,39 @@ _TOKEN = re.compile(r'"[^"]*"?|[][]|#.*|[^\s"\][]+')
 
 def read_xml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     ledger, parser = reading.ledger, expat.ParserCreate("utf-8")
-    nodes: list[str | None] = []
+    labels: dict[str, str] = {}
     links: list[Link] = []
+    node, named = "", False
+
+    def add_to_label(text: str) -> None:
+        labels[node] += text
 
     def opened(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal node, named
         if (tag := tag.rpartition(":")[2]) == "node":
-            nodes.append(attributes.get("id"))
+            labels[node := attributes.get("id", "")] = ""
         elif tag in ("edge", "hyperedge"):  # which has no two ends, and is a bad row
             line = parser.CurrentLineNumber
             links.append((attributes.get("source"), attributes.get("target"), line))
+        named |= tag == "key" and attributes.get("id") == "v_name"  # igraph numbers the ids
+        is_name = attributes.get("key") == "v_name" and node in labels
+        parser.CharacterDataHandler = add_to_label if is_name else None
 
     parser.StartElementHandler = opened
     try:
         for block in reading.unaccounted(limits.JSON_BYTES):
             parser.Parse(block.data.lstrip() if block.first == 1 else block.data)
-            yield from _batches(links, nodes, ledger)
-            del nodes[:], links[:]
-        parser.Parse(b"", True)
+            if not named:
+                yield from _batches(links, labels, ledger)
+                links, labels = [], {}
+        parser.Parse(b"", not ledger.cut)
     except expat.ExpatError as error:
         problem = f"the XML is cut off or invalid ({expat.ErrorString(error.code)})"
         raise ledger.error(problem, "Export it again.", error.lineno) from None
-    yield from _batches(links, nodes, ledger)
+    yield from _batches(links, labels, ledger)
 
 
 def read_gml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
-    """Labels are the ids where each vertex has its own; else the numbers are."""
     ledger, key = reading.ledger, None
     text = "".join(block.data.decode() for block in reading.unaccounted(limits.JSON_BYTES))
     stack: list[tuple[str, dict[str, str]]] = [("", {})]
@@ -67,14 +75,18 @@ def read_gml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
         key = None if key or token in "[]" else token
     if (len(stack) > 1 or key) and not ledger.cut:
         raise ledger.error("the GML is cut off", "Download or write it again.")
-    if len({*labels.values()} - {""}) < len(labels):
-        labels = {number: number for number in labels}
     ledger.unit = "edge"
-    named = [(labels.get(u or ""), labels.get(v or ""), place) for u, v, place in links]
-    return _batches(named, list(labels.values()), ledger)
+    declared = [(u if u in labels else None, v if v in labels else None, at) for u, v, at in links]
+    return _batches(declared, labels, ledger)
 
 
-def _batches(links: list[Link], nodes: list[str | None], ledger: Ledger) -> Iterator[Ends]:
-    ends = [pa.array([link[at] for link in links], pa.string()) for at in (0, 1)]
-    yield checked_ends(Rows(ends, np.array([link[2] for link in links])), ledger)
-    yield Ends.vertices(pa.array([n.strip() for n in nodes if n and n.strip()], pa.string()))
+def _batches(links: list[Link], labels: dict[str, str], ledger: Ledger) -> Iterator[Ends]:
+    """Labels are the ids where each vertex has its own."""
+    own = len({label.strip() for label in labels.values()} - {""}) == len(labels)
+    names: dict[str | None, str] = {node: labels[node] if own else node for node in labels}
+    sources, targets, places = zip(*links, strict=True) if links else ((), (), ())
+    ends = [
+        pa.array([names.get(end, end) for end in side], pa.string()) for side in (sources, targets)
+    ]
+    yield checked_ends(Rows(ends, np.array(places)), ledger)
+    yield Ends.vertices(pa.array([n.strip() for n in names.values() if n.strip()], pa.string()))

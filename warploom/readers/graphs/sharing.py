@@ -34,10 +34,13 @@ class Column:
             return len(fractions) > len(self.ids) / 5
         return all(re.match(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d\d?:\d\d\b", c) for c in self.ids)
 
+    def equals(self, other: "Column") -> int:
+        """In how many rows."""
+        return sum(a == b for a, b in zip(self.cells, other.cells, strict=False))
+
     def shares(self, other: "Column") -> float:
         """How much of their ids the two have in common. A column's copy is no other end."""
-        same = sum(a == b for a, b in zip(self.cells, other.cells, strict=False))
-        common = len(self.ids & other.ids) * (same <= 0.75 * len(self.cells))
+        common = len(self.ids & other.ids) * (self.equals(other) <= 0.75 * len(self.cells))
         return common / len(self.ids | other.ids)
 
     def is_like(self, other: "Column") -> bool:
@@ -73,6 +76,14 @@ class Rivalry:
         return bool(own or later > max(1.5 * ends, 0.05) or (higher and later >= ends / 1.5))
 
 
+def _outdo(end: Column, third: Column, other: Column) -> bool:
+    """Whether `end` goes better with the third column. Ends are seldom equal; other columns are."""
+    theirs, ours = end.shares(third), end.shares(other)
+    if theirs <= 0.5 or end.equals(third):
+        return False
+    return theirs >= ours if end.equals(other) else theirs > max(0.9, ours + 0.1)
+
+
 def sharing_pair(columns: list[Column]) -> Chosen | None:
     """Of three or more: the first two, unless others share their ids. None if both may be so."""
     a, b, c, *later = columns
@@ -90,6 +101,14 @@ def sharing_pair(columns: list[Column]) -> Chosen | None:
                 return Chosen(b.at, c.at, must_share=not a.counts_rows)
             if len(a.cells) < SAMPLE_ROWS:  # else the rest of the file will tell
                 return None
+        if (
+            len(a.cells) >= 20
+            and len(c.cells) < SAMPLE_ROWS
+            and (_outdo(a, c, b) or _outdo(b, c, a))
+        ):
+            return None
+        if a.is_like(c) and not a.is_like(b) and 2 * len(b.ids) < len(a.ids) and not a.counts_rows:
+            return None  # a head, one of a few relations, and a tail
         # Numbered rows look like a tree with weights, whose parents are children too.
         weights = len(c.ids) <= min(len(c.cells) / 2, 10) or b.cells == c.cells
         if a.counts_rows and not weights and (a.shares(b) <= 0.6 or b.is_like(c)):

@@ -15,7 +15,7 @@ BLOCK_BYTES = 4 << 20
 _FOREIGN = {
     rb"%PDF-": "a PDF",
     rb"\xd0\xcf\x11\xe0": "an old Office file (xls, doc) or an encrypted one",
-    rb"\x93NUMPY|SQLite format|7z\xbc\xaf|Rar!\x1a": "binary data",
+    rb"\x93NUMPY|SQLite format|7z\xbc\xaf|Rar!\x1a|\x02!L\x18": "binary data",
     rb"\{\\rtf": "an RTF file",
 }
 _CONTROLS = bytes([0, *range(2, 0x09), *range(0x0E, 0x1A), 0x1C])  # Hive separates fields by 1
@@ -80,13 +80,13 @@ def _chunks(stream: IO[bytes], ledger: Ledger, encoding: str | None, size: int) 
     """The bytes, as UTF-8 if the user named their encoding or their characters are wide."""
     chunk = stream.read(max(size, 4096))
     start = chunk[:4096]
-    if b"\0" in start or start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+    what = next((what for magic, what in _FOREIGN.items() if re.match(magic, start)), None)
+    if not what and (b"\0" in start or start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         import chardet
 
         wide = chardet.detect(start, compat_names=False)["encoding"] or ""
         encoding = wide if wide in ("utf-16", "utf-32") else encoding or wide * ("utf" in wide)
     if not encoding or start.startswith(codecs.BOM_UTF8):
-        what = next((what for magic, what in _FOREIGN.items() if re.match(magic, start)), None)
         if what or len(start) - len(start.translate(None, _CONTROLS)) > max(len(start) // 25, 3):
             hint = "Convert it to text, CSV, JSON Lines, Parquet, Arrow or xlsx."
             raise ledger.error(f"this is {what or 'binary data'}, not text", hint)
@@ -142,7 +142,12 @@ def _code_page(data: bytes, ledger: Ledger, line: int) -> str:
     western = words.decode("cp1252", "replace")
     worded = all(letter.isalpha() or letter in "\xa0«»„“”’…–" for letter in western if letter > "~")
     sure_of = max((sure for text, sure in texts if text == western), default=0)
-    if "\ufffd" not in western and (sure_of >= 0.4 * best or (best < 0.03 and worded)):
+    turkish = re.search("[þý]", western) and not re.search("[áéíóúæ]", western)  # no Icelandic
+    if (
+        "\ufffd" not in western
+        and not turkish
+        and (sure_of >= 0.4 * best or (best < 0.03 and worded))
+    ):
         page = "cp1252"
     elif best < 0.1 or any(text != texts[0][0] and sure > best / 2 for text, sure in texts):
         hint = f"Name it with --encoding. The likeliest is {page}; Western text is often cp1252."

@@ -29,6 +29,7 @@ _LARGE_BYTES = 32 << 20
 _NOT_DATA = {
     r"(?i)(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|script)[\s>]": "a web page (HTML)",
     r"(?!.*<(\w+:)?(graphml|gexf)[\s>])(<\?xml\s|<Error[\s>])": "an XML file or a web page",
+    r"%0 [A-Z][^\n]*\n+%[A-Z0-9] ": "an EndNote file",
     r"version https://git-lfs": "a Git LFS pointer",
     r"([45]\d\d:? [A-Z][A-Za-z ]{5,30}|Not Found|Access Denied|Forbidden|Unauthorized)\s*\Z"
     r'|\{\s*"errors?"\s*:(?!.*\}\s*\n\{).{0,1000}\Z': "a web server's error page",
@@ -85,7 +86,7 @@ class Reading(Generic[Options]):
             if re.match(pattern, start, re.DOTALL):
                 raise self.ledger.error(
                     f"this is {what}, not data in a format that is read",
-                    "Download the data itself, or export it as text, CSV, JSON Lines or Parquet.",
+                    "Download the data itself, or export it as text, CSV, JSON, RIS or Parquet.",
                 )
 
     def check_declared(self, count: int, what: str, line: int) -> None:
@@ -157,17 +158,13 @@ class Reading(Generic[Options]):
             ledger.cut = glance < math.inf and bool(stream.peek())
 
 
-def ahead(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0
-) -> Iterator[tuple[Item, Result]]:
+def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
     """Each item with its result, in order, while threads work on the next few."""
-    threads, first = threads or min(cores(), 8), True
     waiting: deque[tuple[Item, Future[Result]]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
+    with ThreadPoolExecutor(threads := min(cores(), 8)) as pool:
+        for number, item in enumerate(items):
             waiting.append((item, pool.submit(work, item)))
-            if len(waiting) > threads or first:  # a glance takes no more than the first
-                item, result, first = *waiting.popleft(), False
+            if len(waiting) > threads or not number:  # a glance shows the first, whatever follows
+                item, result = waiting.popleft()
                 yield item, result.result()
-        for item, result in waiting:
-            yield item, result.result()
+        yield from ((item, result.result()) for item, result in waiting)

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from warploom.params.inputs import FileInput
 from warploom.readers.ledger import Ledger
 from warploom.readers.streams.decoding import Block
-from warploom.readers.streams.reading import Head, Reading
+from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.records import RecordTable
 
 Format = Literal["ris", "medline", "web-of-science", "bibtex"]
@@ -24,7 +24,7 @@ STARTS: dict[Format, str] = {
     "ris": r"^TY  ?- .*\n+[A-Z][A-Z0-9]  ?-",
     "medline": r"^PMID- *\d+ *\n[A-Z]{2,4} {0,2}- ",
     "web-of-science": r"^(FN .*\nVR .*\n+PT |PT [A-Z] *\n[A-Z][A-Z0-9] )",
-    "bibtex": r"^ *@[A-Za-z]+ *[{(]\s*([^\s,]*\s*,\s*)?[\w-]+\s*=\s*[{\"\w]",
+    "bibtex": r"^ *@[A-Za-z]+ *[{(]\s*([^\n,=]*,\s*)?[\w-]+\s*=\s*[{\"\w]",
 }
 # A line with a tag, the tag that opens a record, and the one that ends it.
 _TAGGED = {
@@ -32,18 +32,24 @@ _TAGGED = {
     "medline": (r"([A-Z][A-Z0-9]{1,3}) {0,2}-(?: |$)(.*)", "PMID", None),
     "web-of-science": (r"([A-Z][A-Z0-9])(?: |$)(.*)", "PT", "ER"),
 }
+# pylatexenc would drop the words inside these, or give up.
+_AROUND_WORDS = re.compile(
+    r"\\(text(tt|sf|up|md|normal|su[a-z]+script)|[mhf]box|href\{[^}]*\})(?=\{)"
+)
 _RIS_SYNONYMS = {"T1": "TI", "N2": "AB", "A1": "AU", "Y1": "PY"}
 _LISTS = {"AU", "AF", "FAU", "A2", "CR", "KW", "MH", "OT"}  # other tags that repeat are joined
 
 
-def bibliography_format(head: Head) -> Format | None:
-    top = "\n".join(line[:300] for line in head.lines[:200])
-    found = ((re.search(pattern, top, re.MULTILINE), name) for name, pattern in STARTS.items())
-    # Below a sentence, it is an example in a text.
+def bibliography_format(reading: Reading[FileInput]) -> Format | None:
+    top = "\n".join(line[:300] for line in reading.head.lines[:200])
+    named = reading.file.suffix in (".ris", ".bib", ".nbib", ".ciw")
     sentence = re.compile(r"^(?![%@\s])(?!.*[:=])(\S+ ){3}", re.MULTILINE)
-    return next(
-        (name for at, name in found if at and not sentence.search(top, 0, at.start())), None
-    )
+    for name, pattern in STARTS.items():
+        starts = [found.start() for found in re.finditer(pattern, top, re.MULTILINE)]
+        # One or two below a sentence are examples in a text.
+        if starts and (named or starts[2:] or not sentence.search(top, 0, starts[0])):
+            return name
+    return None
 
 
 def open_bibliography(reading: Reading[FileInput], format: str) -> RecordTable:
@@ -86,6 +92,7 @@ def _entries(blocks: Iterable[Block], ledger: Ledger) -> Works:
 
     from bibtexparser import model
     from bibtexparser.entrypoint import parse_string
+    from bibtexparser.middlewares.names import split_multiple_persons_names
 
     logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)  # the ledger tells of bad entries
     blocks = list(blocks)
@@ -96,13 +103,15 @@ def _entries(blocks: Iterable[Block], ledger: Ledger) -> Works:
         entry = getattr(entry, "ignore_error_block", entry)  # as one whose key comes twice
         if isinstance(entry, model.Entry):
             work: dict[str, Any] = {f.key.lower(): _plain(str(f.value)) for f in entry.fields}
-            for key in work.keys() & {"author", "editor"}:
-                work[key] = re.split(r"\s+and\s+", work[key])
+            for field in (f for f in entry.fields if f.key.lower() in ("author", "editor")):
+                people = split_multiple_persons_names(str(field.value))
+                work[field.key.lower()] = [_plain(name) for name in people if name != "others"]
             yield place, work | {"entry_type": entry.entry_type, "key": entry.key}
 
 
 def _plain(latex: str) -> str:
     if "\\" in latex:
+        latex = _AROUND_WORDS.sub("", latex)
         with suppress(Exception):  # LaTeX that pylatexenc cannot follow stays as it is
             latex = _from_latex()(re.sub(r"(?<!\\)([%&])", r"\\\1", latex))  # often left bare
     return " ".join(latex.replace("{", "").replace("}", "").split())

@@ -1,6 +1,7 @@
 """Spells typed values as the text that a CSV file of the same table would hold."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, time
@@ -10,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warploom.readers.streams.lines import matches
+from warploom.readers.tables.table import is_integer
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
-MISSING = r"^(|\\N|NA|<NA>|N/A|NULL|[Nn]ull|None|NaN|nan|NaT)$"  # among numbers or dates
+# What stands for no value among numbers or dates.
+MISSING = r"^(|\\N|NA|<NA>|N/A|n/a|NULL|[Nn]ull|\(null\)|nil|None|NaN|nan|NaT|[-?.])$"
 _SPELLINGS = [
     (r"0|-?[1-9]\d*", pa.int64()),
     (r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d+)?", pa.float64()),
@@ -78,6 +81,12 @@ def unlisted(column: pa.Array) -> tuple[pa.Array, HostArray]:
 def blanked(column: pa.Array, missing: HostArray) -> pa.Array:
     """With null for the missing cells."""
     return column.take(from_numpy(np.arange(len(column)), ~missing)) if missing.any() else column
+
+
+def missing_among(ids: Sequence[str]) -> str:
+    """A pattern for what means no id among these. NA and NULL may be names, but no integers."""
+    known = [each for each in ids if not re.match(MISSING, each)]
+    return MISSING if known and all(map(is_integer, known)) else r"^(\\N)?$"
 
 
 def true_type(columns: Sequence[pa.Array]) -> pa.DataType:

@@ -34,7 +34,6 @@ class DelimitedTable(Table):
     most: int = 0  # fields that a row may have, if more than there are names
     numeric: bool = False  # the sample holds nothing but numbers
     hint: str = ""  # what else a row of the wrong width may mean
-    may_escape = True
 
     def sample(self) -> list[Row]:
         return self._sample

@@ -9,6 +9,7 @@ from warploom.readers.tables.records import INVERTED, Keys, dig
 from warploom.readers.tables.table import shape_of
 
 _LISTS = ("edges", "links", "documents", "data", "records", "rows", "items", "results")
+_PAGES = ("documents", "data", "records", "results")
 _OWN_TEXT = {"text", "body", "content", "abstract", "full_text"}
 
 
@@ -17,7 +18,8 @@ def records_keys(values: list[Any], several: bool, ledger: Ledger) -> Keys:
     objects = [value for value in values if isinstance(value, dict)]
     own = {key: v for value in objects for key, v in value.items() if isinstance(v, str | int)}
     works = any(value.keys() & {INVERTED, "referenced_works"} for value in objects)
-    if works or any(isinstance(own.get(key), str) for key in _OWN_TEXT):
+    wrapped = [value["data"] for value in objects if isinstance(value.get("data"), dict)]
+    if works or any(type(each.get(key)) is str for each in [own, *wrapped] for key in _OWN_TEXT):
         return ()
     sizes: dict[Keys, int] = {}
     for keys, items in (found for value in objects for found in _lists(value, (), several)):
@@ -25,12 +27,13 @@ def records_keys(values: list[Any], several: bool, ledger: Ledger) -> Keys:
     known = [keys for name in _LISTS for keys in sizes if keys[-1] == name]
     if several:  # a page has neither an id nor ends of its own, nor its records' text
         names = {str(key).lower() for value in objects for key in value}
+        names -= {"id"} if known and known[0][-1] in _PAGES else set()  # but for its request's
         prose = sum(len(text) for text in map(str, own.values()) if " " in text)
         if names & {"id", "source", "src", "from", "title"} or prose > 80:
             return ()
         if not known and len(own) > 2 * len(sizes) + 2:
             return ()
-    if known and (sizes[known[0]] > max(sizes.values()) / 4 or known[0][-1] in _LISTS[:4]):
+    if known and (sizes[known[0]] >= max(sizes.values()) / 4 or known[0][-1] in _LISTS[:4]):
         return known[0]
     largest = [keys for keys in sizes if sizes[keys] > max(sizes.values()) / 2]
     if len(largest) > 1 and not several:
@@ -49,9 +52,13 @@ def _lists(value: dict[str, Any], keys: Keys, several: bool) -> Iterator[tuple[K
             yield (*keys, key), item
 
 
+def _is_keyed(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(item, dict) for item in value.values())
+
+
 def unwrapped(value: Any, keys: Keys) -> list[Any]:
     found = dig(value, keys)
-    if isinstance(found, dict) and all(isinstance(item, dict) for item in found.values()):
+    if _is_keyed(found):
         return [{"id": key, **record} for key, record in found.items()]
     return [] if found is None else found if isinstance(found, list) else [found]
 
@@ -63,16 +70,17 @@ def transposed(value: dict[str, Any]) -> tuple[list[Any], list[Any]] | None:
     if "nodes" in lists and "adjacency" in lists:  # NetworkX's adjacency_data
         pairs = zip(lists["nodes"], lists["adjacency"], strict=False)
         return [{"source": u, "target": others} for u, others in pairs], lists["nodes"]
-    listed = [spelled(item) in value for others in lists.values() for item in others[:100]]
-    if len(lists) == len(value) and sum(listed) > len(listed) / 2:  # each vertex's neighbours
-        edges = [{"source": u, "target": v} for u, others in lists.items() for v in others]
+    linked = {key: list(item) for key, item in value.items() if _is_keyed(item)} or lists
+    listed = [spelled(item) in value for others in linked.values() for item in others[:100]]
+    if len(linked) == len(value) and sum(listed) > len(listed) / 2:  # each vertex's neighbours
+        edges = [{"source": u, "target": v} for u, others in linked.items() for v in others]
         return edges, [{"id": key} for key in value]
     if "columns" in lists and "data" in lists:  # pandas, orient="split"
         rows = (row for row in value["data"] if isinstance(row, list))
         return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows], []
     if any(item and isinstance(item[0], dict) for item in lists.values()):
         return None
-    if items and all(isinstance(item, dict) for item in items):
+    if items and _is_keyed(value):
         first = items[0]
         if all(item.keys() == first.keys() for item in items) and (
             all(map(str.isdecimal, first)) or len(first) > 4 * len(items)

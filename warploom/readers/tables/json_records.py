@@ -21,6 +21,7 @@ from warploom.readers.tables.json_layouts import records_keys, transposed, unwra
 from warploom.readers.tables.records import Keys, RecordTable, dig
 from warploom.readers.tables.table import Rows
 
+CLIPPED = "only a part of its one JSON value was looked at."
 _REMARK = ("//", "```", "#")
 _ASSIGNMENT = re.compile(r"\s*(?:(?:var|let|const) )?[\w.$]+ ?= ?(?=[\[{])")  # as Twitter's archive
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
@@ -64,7 +65,14 @@ class JsonTable(RecordTable):
         self._paged = listed or bool(self._way)
         self._wraps = tokens and all(map(_is_token_list, values or [None]))
         super().__init__(reading, self._records)
-        if not self.names and not self.nodes and (named or self._whole is not None):
+        self.is_empty = not self.names and self._whole is not None
+        is_page = self._way[-1:] not in ((), ("edges",), ("links",))  # an API's last may be empty
+        is_page &= any(dig(value, self._way) == [] for value in values)
+        if ledger.cut and self._whole is not None and not several:
+            ledger.note(CLIPPED)
+            if self._way[-1:] == ("nodes",):
+                raise ledger.error("its edges are cut off")
+        if not (self.names or self.nodes or is_page) and (named or self.is_empty):
             hint = "Give --records the keys that lead to them." if named else "Export it again."
             raise ledger.error("the JSON is empty of records", hint)
 
@@ -117,6 +125,8 @@ class JsonTable(RecordTable):
     def _values(self, reading: Reading[FileInput]) -> list[Any]:
         """Of a file that is one JSON value, or several that each take many lines."""
         ledger, data = reading.ledger, bytearray()
+        if reading.head.lines[0].lstrip()[:1] == "{":  # its records may come late
+            ledger.most_bytes *= 8
         for block in reading.unaccounted(limits.JSON_BYTES):
             data += block.data
             if len(data) > limits.JSON_BYTES:
@@ -125,8 +135,8 @@ class JsonTable(RecordTable):
         text = re.sub(r"\n(//|```).*", "\n", "\n" + data.decode())[1:].rstrip("; \n")
         if assignment := _ASSIGNMENT.match(text):
             text = text[assignment.end() :]
-        if re.search(r"\n\}\s*\n\{", text):  # as jq prints them
-            text = "[" + re.sub(r"\n\}(?=\s*\n\{)", "\n},", text) + "]" * (not ledger.cut)
+        text, joints = re.subn(r"\}(?=\s*\n\{)", "},", text)  # as jq prints several
+        text = "[" + text + "]" * (not ledger.cut) if joints else text
         try:
             value = _parse(text, partial=ledger.cut)
         except ValueError as error:
@@ -141,6 +151,8 @@ def _is_by_line(reading: Reading[FileInput]) -> bool:
     head, named = reading.head, reading.file.suffix in (".jsonl", ".ndjson")
     lines = (line for _, line in head.content() if not line.startswith(_REMARK))
     first, *others = list(islice(lines, 3)) or [" "]
+    if len(first) > reading.ledger.most_bytes:  # a glance sees a part of one value
+        return False
     if others:
         later = first[0] != "[" and all(line[0] == "{" and _is_value(line) for line in others)
         return later or _is_value(first.rstrip(","))

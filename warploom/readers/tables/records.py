@@ -113,11 +113,11 @@ def _values(values: Sequence[Any], keys: Keys) -> list[Any]:
     """What `dig` finds in each record, a level at a time, and with objects as text."""
     for key in keys:
         values = [v.get(key) if type(v) is dict else dig(v, (key,)) for v in values]
-    as_text = _abstract if keys[-1:] == (INVERTED,) else _leaf
+    as_text = uninverted if keys[-1:] == (INVERTED,) else _leaf
     return [as_text(value) if type(value) is dict else value for value in values]
 
 
-def _abstract(value: dict[str, Any]) -> str:
+def uninverted(value: dict[str, Any]) -> str:
     lists = ((word, places) for word, places in value.items() if isinstance(places, list))
     return " ".join(w for _, w in sorted((n, w) for w, at in lists for n in at if type(n) is int))
 

@@ -1,0 +1,244 @@
+"""Files that look like something else: each gives its answer, or a stop with its cure."""
+
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.readers.reading import graph_of, text_of
+from tests.readers.test_evidence import GRAPHS, jsonl, pairs
+from warploom.doubts import collecting
+from warploom.errors import InputError
+from warploom.readers.edges import edges_from_table
+
+SMALL, NAMED = GRAPHS["small"], pairs([a + b for a in "ABCDEF" for b in "aeiou"], 150)
+POSTS = [{"id": n, "text": f"bees build hive {n} in the old barn"} for n in range(6)]
+TEXTS = [post["text"] for post in POSTS]
+RIS = "TY  - JOUR\nTI  - Bees\nAU  - Ann\nAU  - Bo\nER  - \n\n"
+BIB = "@article{key,\n title = {Bees},\n author = {Ann and Bo}\n}\n"
+
+
+def csv(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(n // 7 + 1, u, v) for n, (u, v) in enumerate(SMALL)],
+        [(u, n % 6 + 1, v) for n, (u, v) in enumerate(SMALL)],
+        [(u, n % 237, v) for n, (u, v) in enumerate(pairs(range(900), 3000))],
+    ],
+    ids=["small times", "relations", "many relations"],
+)
+def test_numbers_that_overlap_the_ids_are_not_taken_for_an_end(rows, write):
+    with pytest.raises(InputError, match="--source-column"):
+        graph_of(write("a.csv", csv(rows)))
+
+
+def test_source_and_target_may_be_labels(write):
+    rows = [("user_a", "user_b", "source", "target"), *((u, v, "web", "feed") for u, v in NAMED)]
+    assert graph_of(write("a.csv", csv(rows))).rows == NAMED
+
+
+def test_start_and_end_may_be_years(write):
+    rows = [(*row, 1990 + n % 9, 1995 + n % 7) for n, row in enumerate(NAMED)]
+    assert graph_of(write("a.csv", "person,partner,start,end\n" + csv(rows))).rows == NAMED
+
+
+def test_a_frames_numbered_columns_are_no_names():
+    sources, targets = ([int(end) for end in side] for side in zip(*SMALL, strict=True))
+    frame = pa.table({"0": range(10**6, 10**6 + 200), "1": sources, "2": targets})
+    edges = edges_from_table(frame)
+    assert (edges.src.tolist(), edges.dst.tolist()) == (sources, targets)
+
+
+def test_pandas_header_in_a_sheet_stops(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [(0, 1), *SMALL]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="--header"):
+        graph_of(tmp_path / "a.xlsx")
+    assert graph_of(tmp_path / "a.xlsx", header=True).rows == SMALL
+
+
+@pytest.mark.parametrize(
+    ("rows", "top", "form"),
+    [
+        (NAMED, "", "{},{}"),
+        (SMALL, "", "{},{},1"),
+        (SMALL, "", "2024,{},{}"),
+        (NAMED, "x,y\n", "{},{}"),
+    ],
+)
+def test_small_parts_are_read_as_their_table_is(rows, top, form, write):
+    for n in range(0, len(rows) + 10, 5):
+        part = "".join(form.format(*row) + "\n" for row in rows[n : n + 5])
+        folder = write(f"t/part-{n:05}.csv", part and top + part).parent
+    assert graph_of(folder).rows == rows
+
+
+def test_a_glob_reads_no_replaced_files_of_a_delta_table(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    for end in (2, 3):
+        deltalake.write_deltalake(tmp_path, pa.table({"src": [1], "dst": [end]}), mode="overwrite")
+    with pytest.raises(InputError, match="Name that folder"):
+        graph_of(tmp_path / "*.parquet")
+
+
+@pytest.mark.parametrize(
+    ("cell", "split"),
+    [
+        ('{a,"b, c"}', ","),
+        ('c("a", "b, c")', ","),
+        ("['a', 'b, c']", ","),
+        ("('a', 'b, c')", ";"),
+        ("['a' 'b, c']", " "),
+        ("a\nb, c", "\\n"),
+    ],
+)
+def test_a_printed_list_is_split_between_its_items(cell, split, write):
+    path = write("a.csv", 'id,refs\nx,"{}"\ny,[]\n'.format(cell.replace('"', '""')))
+    read = graph_of(path, source_column="id", target_column="refs", split=split)
+    assert read.rows == [("x", "a"), ("x", "b, c")]
+
+
+@pytest.mark.parametrize("cell", ["Doe J; Roe K", "W17|W18"])
+@pytest.mark.parametrize("split", [None, ","])
+def test_lists_of_ids_that_have_no_row_stop(cell, split, write):
+    path = write("a.csv", "id,refs\n" + csv((f"p{n}", cell) for n in range(9)))
+    with pytest.raises(InputError, match="--split"):
+        graph_of(path, source_column="id", target_column="refs", split=split)
+
+
+@pytest.mark.parametrize(("form", "joint"), [("{}", ","), ("{}", " "), ("{}@x.org", ", ")])
+def test_a_late_list_with_commas_or_spaces_stops(form, joint, write):
+    rows = [list(map(form.format, row)) for row in SMALL * 11]
+    path = write("a.csv", "from,to\n" + csv(rows) + f'{rows[1][0]},"{joint.join(rows[0])}"\n')
+    with pytest.raises(InputError, match="--split"):
+        graph_of(path)
+
+
+def test_null_among_integers_is_missing_in_lists_and_vertices(write):
+    path = write("a.csv", "au,by,text\n1;2;NULL,NULL,a b\n(null);3;4,7,c d\n")
+    assert graph_of(path, together_column="au", split=";").rows == [("1", "2"), ("3", "4")]
+    assert text_of(path, vertex_column="by").column("vertex") == [None, "7"]
+
+
+def test_null_among_names_is_doubted(write):
+    with collecting() as doubts:
+        graph_of(write("a.csv", "from,to\n" + csv(NAMED) + "Aa,NULL\n"))
+    assert "NULL was taken as a name" in doubts[0]
+
+
+def test_a_document_cannot_belong_to_a_list_of_vertices(write):
+    with pytest.raises(InputError, match="--vertex-column"):
+        text_of(write("a.ris", RIS), vertex_column="authors")
+    alone = write("b.ris", RIS.replace("AU  - Bo\n", ""))
+    assert text_of(alone, vertex_column="authors").column("vertex") == ["Ann"]
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (graph_of, "40 900\n" + csv(SMALL, " "), "declares 900 edges"),
+        (graph_of, csv((f"INSERT INTO t VALUES({u}", f"{v});") for u, v in SMALL), "SQL dump"),
+        (graph_of, b"\x02!L\x18\xc0\x02\0\0" + csv(SMALL).encode(), "binary data"),
+        (graph_of, "from,to\nAyşe,Çağlar\nİbrahim,Ayşe\n".encode("cp1254"), "--encoding"),
+        (text_of, "%0 Journal Article\n%T Bees\n\n" * 3, "EndNote"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
+)
+def test_a_file_that_would_be_misread_is_refused(read, content, message, write):
+    with pytest.raises(InputError, match=message):
+        read(write("a", content))
+
+
+def test_igraphs_names_and_networkxs_dicts_give_the_named_edges(write, as_if_large):
+    names = sorted({name for row in NAMED for name in row})
+    xml = '<graphml><key id="v_name" for="node" attr.name="name"/><graph>\n'
+    xml += "".join(f'<node id="n{n}">\n<data key="v_name">{n}</data>\n</node>' for n in names)
+    xml += "".join(f'<edge source="n{u}" target="n{v}"/>\n' for u, v in NAMED)
+    assert graph_of(write("a.graphml", xml + "</graph></graphml>")).rows == NAMED
+    dicts = {name: {v: {"weight": 1} for u, v in NAMED if u == name} for name in names}
+    assert set(graph_of(write("a.json", json.dumps(dicts))).rows) == set(NAMED)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [
+            {"data": post, "includes": {"users": [{"bio": "a keeper of bees " * 4}]}}
+            for post in POSTS
+        ],
+        [{"id": f"request{n}", "data": POSTS[n : n + 3]} for n in (0, 3)],
+    ],
+)
+def test_posts_are_found_beside_what_an_api_adds(values, write):
+    assert text_of(write("a.jsonl", jsonl(values))).column("text") == TEXTS
+
+
+def test_an_empty_last_page_holds_no_records(write):
+    works = [post | {"referenced_works": [9]} for post in POSTS]
+    for name, results in [("p/1.json", works), ("p/2.json", [])]:
+        page = {"meta": {"next_cursor": "abc"}, "results": results}
+        folder = write(name, json.dumps(page)).parent
+    assert text_of(folder).column("text") == TEXTS
+    assert len(graph_of(folder).rows) == len(POSTS)
+
+
+@pytest.mark.parametrize("printed", [json.dumps, str, lambda index: index])
+def test_an_inverted_abstract_is_put_in_order_outside_json(printed, tmp_path):
+    index = printed({"bees": [0, 2], "like": [1]})
+    frame = pa.table({"title": ["On", "Off"], "abstract_inverted_index": [index, None]})
+    pq.write_table(frame, tmp_path / "a.parquet")
+    assert text_of(tmp_path / "a.parquet").column("text") == ["On\nbees like bees", "Off"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ("Record #1 of 3\n" + RIS) * 3,
+        "This file was created with JabRef 2.10.\n\n" + BIB * 3,
+        BIB.replace("key", "van der key") * 3,
+    ],
+    ids=["cochrane", "jabref", "scopus"],
+)
+def test_a_bibliography_is_told_under_a_sentence(content, write):
+    assert text_of(write("a.txt", content)).column("text") == ["Bees"] * 3
+
+
+def test_bibtex_keeps_a_bodys_name_and_the_words_in_macros(write):
+    entry = BIB.replace("Bees", r"\texttt{Bees} \href{http://a}{at \emph{home}}")
+    path = write("a.bib", entry.replace("Bo", "{Food and Drug} and others"))
+    assert graph_of(path, together_column="authors").rows == [("Ann", "Food and Drug")]
+    assert text_of(path).column("text") == ["Bees at home"]
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell", "text"),
+    [
+        (",", r"see domain\tom", r"see domain\tom"),
+        ("\t", r"$\theta \times \nu$", r"$\theta \times \nu$"),
+        ("\t", r"in C:\new\table", r"in C:\new\table"),
+        (",", "one_x000D_two", "one\ntwo"),
+        (",", "[No abstract available]", None),
+    ],
+)
+def test_only_a_formats_own_marks_are_taken_from_a_text(separator, cell, text, write):
+    path = write("a.csv", csv([("id", "text"), *enumerate([*TEXTS, cell])], separator))
+    assert text_of(path).column("text") == [*TEXTS, text]
+
+
+def test_line_breaks_that_many_rows_of_a_csv_escape_are_no_words(write):
+    path = write("a.csv", csv([("id", "text"), *enumerate([r"up\nnorth"] * 3)]))
+    assert text_of(path).column("text") == ["up\nnorth"] * 3
+
+
+def test_a_papers_credits_are_not_its_text(write):
+    credit = "J Bees and Other Things 2020 Jan and so on " * 9
+    rows = [("Title", "Authors", "Citation", "References"), *((t, *[credit] * 3) for t in TEXTS)]
+    assert text_of(write("a.csv", csv(rows))).column("text") == TEXTS
