@@ -172,11 +172,10 @@ def _are_misnamed(table: Table, pair: tuple[int, int]) -> bool:
 
 def _by_content(names: Row, columns: list[Column]) -> Chosen | None:
     """The ends among the columns that can hold ids: no measures, and no row numbers."""
-    index = names[0] == "" and columns[0].counts_rows
-    if len(columns) - index > 2 and tables.counts_rows(
-        names[index:]
-    ):  # pandas' numbers say nothing
-        names, columns = [""] * len(names), columns[index:]
+    own = columns[names[0] == "" :]  # pandas' index has no name
+    numbered = len(own) > 2 and tables.counts_rows([names[column.at] for column in own])
+    if numbered and (len(own[0].cells) > 3 or own[1].shares(own[2])):  # such names say nothing
+        names, columns = [""] * len(names), own
     first, second = columns[:2]
     usable = [column for column in columns if _MEASURES.isdisjoint(words_of(names[column.at]))]
     if not (first.shares(second) or (names == ["", ""] and first.holds_measures())):  # arXiv's ids
