@@ -17,7 +17,7 @@ def host(monkeypatch):
 
     def lacking(part):
         monkeypatch.delitem(sys.modules, "cupy", raising=False)
-        monkeypatch.setattr(devices, "_has_driver", lambda: part != "driver")
+        monkeypatch.setattr(devices.driver, "is_installed", lambda: part != "driver")
         monkeypatch.setattr(devices, "find_spec", lambda name: None if part == "CuPy" else name)
         if part == "NVRTC":
             runtime = SimpleNamespace(getDeviceCount=lambda: 0)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.storage.pipeline import commit, planted
 from warploom.pipeline import charts
+from warploom.pipeline.versions import Stored
 from warploom.report import curves, svg
 from warploom.storage.store import Store
 
@@ -60,7 +61,7 @@ def test_images_are_whole_files_in_which_a_label_stays_text(tmp_path):
     store = Store.open(tmp_path)
     commit(store, **planted("farm", "sky"))
     store.catalog("news").label(1, 0, "<script>&\uffff</text>")
-    images = charts.draw(store, store.resolve("news"))
+    images = charts.draw(Stored(store, store.resolve("news")))
     assert set(images) == {"shares", "convergence", "clustering"}
     texts = {name: list(fromstring(image).itertext()) for name, image in images.items()}
     assert "0 <script>&</text>" in texts["shares"]

@@ -17,6 +17,7 @@ from warploom.errors import InputError, StoreError
 from warploom.params.compute import ComputeParams
 from warploom.storage import catalog
 from warploom.storage.manifest import Manifest
+from warploom.storage.records import FORMAT
 from warploom.storage.store import Store
 from warploom.storage.verify import verify
 
@@ -133,8 +134,8 @@ def test_the_documented_format_reads_without_warploom(disk):
 
 def test_a_newer_format_is_refused(disk):
     run(disk.location, 1)
-    Path(disk.location, "format.json").write_text('{"format": 2}')
-    with pytest.raises(StoreError, match=r"has format 2.*Upgrade warploom"):
+    Path(disk.location, "format.json").write_text(f'{{"format": {FORMAT + 1}}}')
+    with pytest.raises(StoreError, match=rf"has format {FORMAT + 1}.*Upgrade warploom"):
         Store.open(disk.location)
 
 
