@@ -238,6 +238,19 @@ def test_line_breaks_that_many_rows_of_a_csv_escape_are_no_words(write):
     assert text_of(path).column("text") == ["up\nnorth"] * 3
 
 
+def test_a_header_that_comes_again_may_differ_in_case_but_not_in_order(write):
+    text = "source,target\n" + csv(NAMED) + "Source,Target\n" + csv(NAMED)
+    assert graph_of(write("a.csv", text)).rows == NAMED * 2
+    rows = [
+        ("Which of our hives did you like the most, and why?\\n" * 30, "text"),
+        *enumerate(TEXTS),
+    ]
+    assert text_of(write("c.tsv", csv(rows * 2, "\t")), header=True).column("text") == TEXTS * 2
+    text = csv([("id", "text"), *enumerate(TEXTS), ("text", "id"), ("more bees", 9)])
+    with pytest.raises(InputError, match=r"line 8: .*another order"):
+        text_of(write("b.csv", text))
+
+
 def test_a_papers_credits_are_not_its_text(write):
     credit = "J Bees and Other Things 2020 Jan and so on " * 9
     rows = [("Title", "Authors", "Citation", "References"), *((t, *[credit] * 3) for t in TEXTS)]

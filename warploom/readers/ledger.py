@@ -50,7 +50,7 @@ class Ledger:
         self.most_bytes = math.inf  # of each file; fewer for a glance
         self.cut = False  # a glance has stopped short of the end, which explains any fault
         self._skips_bad = options.bad_lines == "skip"
-        self._bad_path, self._own_path = bad_lines, bad_lines is None
+        self._bad_path = bad_lines
         self._bad_file: IO[str] | None = None
         self._said = set() if said is None else said  # shared, so that 100 like files say it once
 
@@ -91,7 +91,10 @@ class Ledger:
             "problem": problem,
             "found": str(found)[:_KEPT],
         }
-        print(json.dumps(entry), file=self._bad_file or self._open_bad_file())
+        if self._bad_file is None:
+            path = self._bad_path or Path(tempfile.mkdtemp(prefix="warploom-"), "bad-lines.jsonl")
+            self._bad_file = path.open("w", encoding="utf-8")
+        print(json.dumps(entry), file=self._bad_file)
 
     def unheard(self) -> "Ledger":
         """One for a look at the file that is not the reading itself."""
@@ -106,16 +109,10 @@ class Ledger:
     def report(self) -> IngestReport:
         """Close the account."""
         self.close()
-        kept = str(self._bad_path) if self._bad_file else None
+        kept = str(self._bad_file.name) if self._bad_file else None
         if kept:  # a caller that chose the place will move the file, and say where to
-            where = f" They are in {kept}" if self._own_path else ""
+            where = "" if self._bad_path else f" They are in {kept}"
             self.doubt(f"{self.source}: bad rows skipped: {self.skipped['bad']}.{where}")
         return IngestReport(
             self.source, self.format, self.rows, dict(self.skipped), self.columns, kept
         )
-
-    def _open_bad_file(self) -> IO[str]:
-        if self._bad_path is None:
-            self._bad_path = Path(tempfile.mkdtemp(prefix="warploom-"), "bad-lines.jsonl")
-        self._bad_file = self._bad_path.open("w", encoding="utf-8")
-        return self._bad_file

@@ -31,10 +31,8 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         return column
     if not (pa.types.is_floating(column.type) or pa.types.is_nested(column.type)):
-        try:
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return column.cast(pa.large_string())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            pass
     return pa.array([spelled(value) for value in column.to_pylist()], pa.large_string())
 
 

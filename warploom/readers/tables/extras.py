@@ -5,40 +5,47 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from warploom.readers.ledger import Ledger, shown
-from warploom.readers.streams.lines import Records, matches, text_bytes
+from warploom.readers.streams.lines import Records, matches
 from warploom.readers.tables.table import Row, Rows, is_numeric, padded
-from warploom.values.arrow import to_numpy
 
-_LABEL = r"^((Grand [Tt]|Sub-?[Tt]|T)otals?|(GRAND |SUB)?TOTALS?|Summe|Gesamt):?$"
-_MARKS = (b"otal", b"OTAL", b"Summe", b"Gesamt")
+_LABEL = r"((Grand [Tt]|Sub-?[Tt]|T)otals?|(GRAND |SUB)?TOTALS?|Summe|Gesamt):?"
 _FIGURE = rf"[-+$€£%\d\s.,']*|\d+ [^\W\d]+|All|{_LABEL}"  # or a count, such as "25 posts"
 
 
 def without_extras(records: Records, header: Row, wanted: Sequence[int], ledger: Ledger) -> Rows:
     """These columns of the other rows."""
-    if len(header) > 1:  # it comes again where files were joined
-        at = max(range(len(header)), key=lambda at: len(header[at]))
-        again = to_numpy(pc.starts_with(records.column(at), header[at])).copy()
-        again[again] = [records.row(index) == header for index in np.flatnonzero(again).tolist()]
-        records = records.without(again, "header", ledger)
-    if any(map(text_bytes(records.cells).__contains__, _MARKS)):
-        totals = matches(records.column(0), _LABEL) | matches(records.column(1), _LABEL)
-        totals[totals] = [_sums_up(records, row, wanted) for row in np.flatnonzero(totals).tolist()]
-        for row in np.flatnonzero(totals)[:1]:
-            label = next(filter(None, records.row(row)))
+    names = [name.lower() for name in header]
+    starts = ((name, name.partition("\\")[0][:40]) for name in header[:200])
+    words = "|".join(rf"\Q{start}\E" + "(?s:.*)" * (start != name) for name, start in starts)
+    first = records.column(0)
+    odd = matches(first, f"^({_LABEL}|(?i:{words})|)$")
+    if odd.any():
+        second = records.column(1)
+        odd &= matches(first, f"^({_LABEL})$") | matches(second, f"^({_LABEL}|(?i:{words}))$")
+    for index in np.flatnonzero(odd).tolist():
+        row = [cell.lower() for cell in records.row(index)]
+        if row == names and len(names) > 1:  # it comes again where files were joined
+            ledger.skip("header")
+        elif sorted(row) == sorted(names) and (names[2:] or "id" in names):
+            problem = "the header comes again, with its columns in another order"
+            raise ledger.error(problem, "Give the joined files one by one.", records.numbers[index])
+        elif _sums_up(records, index, wanted):
+            label = next(filter(None, records.row(index)))
             ledger.warn(f"a row that starts with {shown(label)} was left out as totals.")
-        records = records.without(totals, "totals", ledger)
+            ledger.skip("totals")
+        else:
+            odd[index] = False
+    records = records.where(~odd)
     return Rows([records.column(at) for at in wanted], records.numbers)
 
 
 def _sums_up(records: Records, index: int, wanted: Sequence[int]) -> bool:
     """Total may be a name. A row of totals holds only figures, and is unlike the rows above."""
     row = records.row(index)
-    label, *others = filter(None, row)
-    if not re.match(_LABEL, label) or not all(re.fullmatch(_FIGURE, cell) for cell in others):
+    label, *others = list(filter(None, row)) or [""]
+    if not re.fullmatch(_LABEL, label) or not all(re.fullmatch(_FIGURE, cell) for cell in others):
         return False
     row = padded(row, max(len(row), max(wanted) + 1))
     if not all(row[at] for at in wanted):
