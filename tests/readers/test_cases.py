@@ -93,6 +93,7 @@ def test_publishers_files_are_read_with_no_options(real_data):
         ),
     ],
 )
+@pytest.mark.slow
 def test_real_tables_give_the_graphs_that_networkx_finds(
     name, flags, edges, triangles, cli, real_data
 ):

@@ -36,6 +36,8 @@ GRAPHS = {
     "sorted": pairs(range(3000), 30_000, ordered=True),
     "named": pairs([f"p{n}" for n in range(3000)], 2500),
 }
+GRAPH_NAMES = ["small", "sparse", "named"]
+GRAPH_NAMES += [pytest.param(name, marks=pytest.mark.slow) for name in ("dense", "sorted")]
 BESIDE = {
     "weight": lambda n, u, v: f"{u} {v} {n * 7 % 9 + 1}",
     "weight and time": lambda n, u, v: f"{u} {v} 1 {1700000000 + n}",
@@ -53,14 +55,14 @@ BEFORE = {
 }
 
 
-@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("graph", GRAPH_NAMES)
 @pytest.mark.parametrize("layout", BESIDE)
 def test_columns_after_the_ends_change_nothing(layout, graph, write):
     text = "".join(BESIDE[layout](n, *row) + "\n" for n, row in enumerate(GRAPHS[graph]))
     assert graph_of(write("a.txt", text)).rows == GRAPHS[graph]
 
 
-@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("graph", GRAPH_NAMES)
 @pytest.mark.parametrize("layout", BEFORE)
 def test_a_column_before_the_ends_is_never_taken_for_one(layout, graph, write):
     text = "".join(BEFORE[layout](n, *row) + "\n" for n, row in enumerate(GRAPHS[graph]))

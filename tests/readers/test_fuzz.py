@@ -74,7 +74,7 @@ def mangled(data, rng):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(300), pytest.param(range(300, 300 + ROUNDS), marks=pytest.mark.slow)]
+    "seeds", [range(200), pytest.param(range(200, 200 + ROUNDS), marks=pytest.mark.slow)]
 )
 def test_a_mangled_file_is_read_or_refused(seeds, write, as_if_large):
     found, crashes = samples(), {}

@@ -11,7 +11,7 @@ import pytest
 from tests.readers.reading import graph_of, text_of
 from tests.readers.test_sources import CODECS
 
-SEEDS = [range(20), pytest.param(range(20, 1200), marks=pytest.mark.slow)]
+SEEDS = [range(12), pytest.param(range(12, 1200), marks=pytest.mark.slow)]
 WORDS = "wheat comet violin forêt über oven tide naïve ladder pulse".split()  # noqa: SIM905
 ID_STYLES = [
     str,

@@ -155,6 +155,7 @@ def test_generated_ids_are_unique_and_outlast_a_new_file(write, tmp_path):
     assert len(set(named)) == 3
 
 
+@pytest.mark.slow
 def test_very_many_files_come_in_runs_of_which_a_new_file_changes_one(write, tmp_path):
     for n in range(1100):
         write(f"in/{n:04}.txt", f"text {n}")
@@ -206,6 +207,7 @@ def test_a_name_that_is_not_unicode(tmp_path):
     assert text_of(tmp_path).column("id") == ["caf\\xe9.txt"]
 
 
+@pytest.mark.slow
 def test_s3_objects_folders_and_globs(moto, monkeypatch):  # noqa: F811
     address = use(monkeypatch, moto)
     objects = {"e/a.gz": gzip.compress(TEXT), "e/deep/b.gz": b"x y\n", "t/a.ldac": b"1 0:2\n"}
