@@ -70,9 +70,8 @@ class TextCues:
 
     def judge(self, row: Row, below: Sequence[Row]) -> Verdict:
         automatic = any(row) and all(_AUTOMATIC.fullmatch(plain_name(c)) for c in row if c)
-        pandas = (
-            row[-2:] in (["0"], ["0", "1"], ["", "0"]) and below and not is_number(below[0][-1])
-        )
+        numbered = row[-2:] in (["0"], ["0", "1"], ["", "0"])
+        pandas = numbered and below and not is_number(below[0][-1])
         if automatic or pandas or (len(row) == 1 and self.names_one_column(row[0])):
             return "header"
         if not below or any(map(is_number, row)) or max(map(len, row)) > 500:

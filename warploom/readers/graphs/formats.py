@@ -195,11 +195,9 @@ def _second_side_negated(ends: Ends, ledger: Ledger) -> Ends:
 
 
 def _read_json(reading: Reading[EdgeInput]) -> Iterator[Ends]:
-    table, file = JsonTable(reading), reading.file
-    options, ledger = reading.options, reading.ledger
-    ends = (
-        iter(()) if table.is_empty else table_edges(with_partitions(table, file), options, ledger)
-    )
+    table, options, ledger = JsonTable(reading), reading.options, reading.ledger
+    whole = with_partitions(table, reading.file)
+    ends = iter(()) if table.is_empty else table_edges(whole, options, ledger)
     yield from _with_nodes(list(ends), table.nodes) if table.nodes else ends
 
 

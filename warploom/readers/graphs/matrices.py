@@ -36,9 +36,8 @@ def read_matrix_market(reading: Reading[EdgeInput]) -> Iterator[Ends]:
         reading.ledger.warn(TWO_SIDED)
         columns = Numbered(reading, size.columns, size.line)
         columns.negated = True
-    yield from (
-        rows.edges(each, columns) for each in coordinates.entries(reading, size, values=False)
-    )
+    for entries in coordinates.entries(reading, size, values=False):
+        yield rows.edges(entries, columns)
     yield from rows.isolated()
     yield from columns.isolated()  # none more, if they are the rows
 

@@ -101,11 +101,7 @@ def sharing_pair(columns: list[Column]) -> Chosen | None:
                 return Chosen(b.at, c.at, must_share=not a.counts_rows)
             if len(a.cells) < SAMPLE_ROWS:  # else the rest of the file will tell
                 return None
-        if (
-            len(a.cells) >= 20
-            and len(c.cells) < SAMPLE_ROWS
-            and (_outdo(a, c, b) or _outdo(b, c, a))
-        ):
+        if 20 <= len(c.cells) < SAMPLE_ROWS and (_outdo(a, c, b) or _outdo(b, c, a)):
             return None
         if a.is_like(c) and not a.is_like(b) and 2 * len(b.ids) < len(a.ids) and not a.counts_rows:
             return None  # a head, one of a few relations, and a tail

@@ -143,11 +143,8 @@ def _code_page(data: bytes, ledger: Ledger, line: int) -> str:
     worded = all(letter.isalpha() or letter in "\xa0«»„“”’…–" for letter in western if letter > "~")
     sure_of = max((sure for text, sure in texts if text == western), default=0)
     turkish = re.search("[þý]", western) and not re.search("[áéíóúæ]", western)  # no Icelandic
-    if (
-        "\ufffd" not in western
-        and not turkish
-        and (sure_of >= 0.4 * best or (best < 0.03 and worded))
-    ):
+    likely = sure_of >= 0.4 * best or (best < 0.03 and worded)
+    if likely and not turkish and "\ufffd" not in western:
         page = "cp1252"
     elif best < 0.1 or any(text != texts[0][0] and sure > best / 2 for text, sure in texts):
         hint = f"Name it with --encoding. The likeliest is {page}; Western text is often cp1252."
