@@ -255,3 +255,31 @@ def test_a_papers_credits_are_not_its_text(write):
     credit = "J Bees and Other Things 2020 Jan and so on " * 9
     rows = [("Title", "Authors", "Citation", "References"), *((t, *[credit] * 3) for t in TEXTS)]
     assert text_of(write("a.csv", csv(rows))).column("text") == TEXTS
+
+
+LINK = '<node id="a"/><node id="b"/><edge source="a" target="b"/>'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "told"),
+    [
+        ("a.graphml", f"<graphml><graph>{LINK}</graph><graph>{LINK}</graph></graphml>", "second"),
+        ("a.gexf", f'<gexf><graph><edges count="5">{LINK}</edges></graph></gexf>', "declares 5"),
+    ],
+)
+def test_two_graphs_or_fewer_edges_than_declared_stop(write, name, content, told):
+    with pytest.raises(InputError, match=told):
+        graph_of(write(name, content))
+
+
+def test_a_graph_inside_a_node_is_part_of_the_whole(write):
+    nested = f'<graphml><graph><node id="g"><graph>{LINK}</graph></node></graph></graphml>'
+    assert graph_of(write("a.graphml", nested)).rows == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kept"), [(["1.1", "1.10"], ["1.1", "1.10"]), (["1.2", "1.10"], [1.2, 1.1])]
+)
+def test_a_kept_column_stays_text_if_numbers_would_merge_its_values(write, cells, kept):
+    file = write("a.csv", csv([("text", "v"), *zip(TEXTS, cells, strict=False)]))
+    assert text_of(file, keep_columns="v").column("v") == kept

@@ -24,8 +24,8 @@ from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.table import Rows
 
 # Raise one when the same file and options may give other rows, so that stored ones are not reused.
-TEXT_REVISION = 8
-EDGES_REVISION = 8
+TEXT_REVISION = 9
+EDGES_REVISION = 9
 
 
 def documents_of(

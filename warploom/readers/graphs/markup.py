@@ -24,22 +24,35 @@ def read_xml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     labels: dict[str, str] = {}
     links: list[Link] = []
     node, named = "", False
+    declared = found = open_graphs = graphs = 0
 
     def add_to_label(text: str) -> None:
         labels[node] += text
 
     def opened(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal node, named
+        nonlocal node, named, declared, found, open_graphs, graphs
         if (tag := tag.rpartition(":")[2]) == "node":
             labels[node := attributes.get("id", "")] = ""
         elif tag in ("edge", "hyperedge"):  # which has no two ends, and is a bad row
             line = parser.CurrentLineNumber
             links.append((attributes.get("source"), attributes.get("target"), line))
+            found += 1
+        elif tag == "edges" and (count := attributes.get("count", "")).isdecimal():
+            declared += int(count[:19])
+        elif tag == "graph":  # one inside a node is a group of its vertices
+            graphs, open_graphs = graphs + (not open_graphs), open_graphs + 1
+            if graphs > 1:
+                hint = "Save each graph in a file of its own."
+                raise ledger.error("a second graph starts", hint, parser.CurrentLineNumber)
         named |= tag == "key" and attributes.get("id") == "v_name"  # igraph numbers the ids
         is_name = attributes.get("key") == "v_name" and node in labels
         parser.CharacterDataHandler = add_to_label if is_name else None
 
-    parser.StartElementHandler = opened
+    def closed(tag: str) -> None:
+        nonlocal open_graphs
+        open_graphs -= tag.rpartition(":")[2] == "graph"
+
+    parser.StartElementHandler, parser.EndElementHandler = opened, closed
     try:
         for block in reading.unaccounted(limits.JSON_BYTES):
             parser.Parse(block.data.lstrip() if block.first == 1 else block.data)
@@ -50,6 +63,9 @@ def read_xml(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     except expat.ExpatError as error:
         problem = f"the XML is cut off or invalid ({expat.ErrorString(error.code)})"
         raise ledger.error(problem, "Export it again.", error.lineno) from None
+    if found < declared and not ledger.cut:
+        problem = f"it declares {declared:,} edges, and has {found:,}"
+        raise ledger.error(problem, "Export it again, or mend the count.")
     yield from _batches(links, labels, ledger)
 
 

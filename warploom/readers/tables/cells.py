@@ -94,5 +94,8 @@ def true_type(columns: Sequence[pa.Array]) -> pa.DataType:
     for pattern, kind in _SPELLINGS if len(cells) else ():
         if matches(cells, f"^({pattern})$").all():
             with suppress(pa.ArrowInvalid):
+                decimals = cells.filter(pc.match_substring(cells, "."))
+                if kind == pa.float64() and len(decimals.cast(kind).unique()) < len(decimals):
+                    break  # 1.1 beside 1.10: these are versions or codes
                 return cells.cast(kind).type
     return pa.large_string()
