@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import forkserver
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +32,10 @@ RUN = ["run", *INPUTS, "--device", "cpu", "--topics", "4", "--iterations", "12"]
 
 
 @pytest.fixture(scope="module")
-def fork():
+def fork(server):
     """Calls a function in a new process that has the slow imports behind it, for its exit code."""
+    # A process has one fork server. One that other tests started would not know of our Prefect.
+    forkserver._forkserver._stop()
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["warploom.flows.pipeline", "warploom.cli.run", __name__])
 

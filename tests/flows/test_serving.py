@@ -147,7 +147,7 @@ def test_a_run_whose_machine_died_is_marked_crashed(folder, api):
     with serving("pipeline.toml") as (process, _):
         (deployment,) = api("deployments/filter", deployments=named("dying"))
         run = api(f"deployments/{deployment['id']}/create_flow_run")
-        eventually(lambda: api("task_runs/count", flow_runs={"id": {"any_": [run["id"]]}}) >= 2)
+        eventually(lambda: api("task_runs/count", flow_runs={"id": {"any_": [run["id"]]}}))
         kill_tree(process)
     assert as_it_is(api, run)["state_name"] == "Running"
     eventually(lambda: as_it_is(api, run)["state_name"] == "Crashed")
