@@ -58,13 +58,14 @@ def test_what_it_cannot_do_is_declined(graph):
             call()
 
 
+@pytest.mark.slow
 def test_networkx_own_tests_pass_through_it(tmp_path):
     module = "networkx.algorithms.tests.test_cluster"
     chosen = "TestTriangles or TestClustering or TestTransitivity or TestAverageClustering"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     done = subprocess.run(
         [*command, "--pyargs", module, "-k", chosen],
-        env={**os.environ, "NETWORKX_TEST_BACKEND": "warploom"},
+        env={**os.environ, "NETWORKX_TEST_BACKEND": "warploom", "PYTEST_ADDOPTS": ""},
         cwd=tmp_path,
         capture_output=True,
         text=True,

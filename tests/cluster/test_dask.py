@@ -168,6 +168,7 @@ def pid_holder(device):
     return [os.getpid()]
 
 
+@pytest.mark.slow
 def test_workers_are_killed_one_by_one(whole, monkeypatch, caplog):
     """One cluster serves five cases, since each worker takes a second to start."""
     with connecting.local_cluster(5) as client:

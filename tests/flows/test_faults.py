@@ -82,13 +82,10 @@ def outcome(store):
     return version.version, version.triangles.triangles, version.topics.assignments.tolist()
 
 
-@pytest.mark.timeout(2400)  # the long form makes over a hundred runs
-@pytest.mark.parametrize(
-    ("kills", "fills"), [(2, 1), pytest.param(50, 8, marks=pytest.mark.slow)], ids=["quick", "long"]
-)
-def test_kill_9_and_a_full_disk_at_points_spread_over_a_run(
-    server, folder, cli, fork, kills, fills
-):
+@pytest.mark.timeout(2400)  # it makes over a hundred runs
+@pytest.mark.slow
+def test_kill_9_and_a_full_disk_at_points_spread_over_a_run(server, folder, cli, fork):
+    kills, fills = 50, 8
     assert cli(*RUN, "--store", "before").status == 0
     first = cli("show", "articles@1", "--store", "before", "--json").json
     with (folder / "articles.jsonl").open("a") as text, (folder / "links.csv").open("a") as links:
@@ -132,6 +129,7 @@ def run_until_checkpoint(fatal):
     execute([*RUN, "--store", "killed"])
 
 
+@pytest.mark.slow
 def test_killed_training_resumes_to_the_same_assignments(server, folder, cli, fork):
     cli(*RUN, "--store", "whole")
     assert fork(run_until_checkpoint, 8) == -signal.SIGKILL
@@ -269,6 +267,7 @@ def line(moto, monkeypatch):  # noqa: F811
     relay.close()
 
 
+@pytest.mark.slow
 def test_s3_going_away_in_a_run(run, folder, cli, api, line, no_waits):
     first = run("--edges", "links.csv").json
     with (folder / "links.csv").open("a") as links:

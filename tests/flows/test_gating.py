@@ -21,6 +21,7 @@ def cut_to(file, lines):
     file.write_text("".join(file.read_text().splitlines(keepends=True)[:lines]))
 
 
+@pytest.mark.slow
 def test_a_failed_gate_keeps_the_version_but_not_as_current(run, folder, cli, api, monkeypatch):
     (folder / "gated.toml").write_text(GATED)
     alarm = {
@@ -87,9 +88,8 @@ def shuffle_words(file):
     file.write_text("\n".join(lines))
 
 
-@pytest.mark.parametrize(
-    "start", [[], pytest.param(["--fresh"], marks=pytest.mark.slow)], ids=["warm", "fresh"]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [[], ["--fresh"]], ids=["warm", "fresh"])
 def test_the_example_gates_pass_seed_noise_and_fail_broken_text(run, folder, start):
     for seed in range(2):
         assert run("pipeline.toml", "--seed", seed, *start).status == 0

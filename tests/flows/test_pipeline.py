@@ -118,6 +118,7 @@ def test_the_progress_artifact_follows_the_work(run, api, monkeypatch):
     assert shown() == ("Finished", 100)
 
 
+@pytest.mark.slow
 def test_one_new_file_among_a_hundred_is_the_only_one_parsed(run, folder, monkeypatch):
     lines = (folder / "articles.jsonl").read_text().splitlines()
     (folder / "parts").mkdir()
@@ -141,6 +142,7 @@ def test_one_new_file_among_a_hundred_is_the_only_one_parsed(run, folder, monkey
     assert [source.name for source in parsed] == ["parts/100.jsonl"]
 
 
+@pytest.mark.slow
 def test_topics_keep_their_ids_and_labels(run, folder, cli):
     ids = ids_by_subject(run(*TOPICS).json)
     assert cli("label", "articles", ids[1], "Baking").status == 0
@@ -153,6 +155,7 @@ def test_topics_keep_their_ids_and_labels(run, folder, cli):
     assert run(*TOPICS, "--seed", 2).json["version"] == 3
 
 
+@pytest.mark.slow
 def test_a_failed_version_is_no_start_but_its_ids_stay_taken(run, folder):
     good = run("pipeline.toml").json
     original = (folder / "articles.jsonl").read_text()
@@ -174,6 +177,7 @@ def test_a_failed_version_is_no_start_but_its_ids_stay_taken(run, folder):
     assert new["id"] > max(topic["id"] for topic in failed.json["topics"]["topics"])
 
 
+@pytest.mark.slow
 def test_after_a_rollback_training_goes_on_from_the_promoted_version(run, folder, cli):
     command = (*TOPICS, "--edges", "links.csv", "--iterations", 5, "--seed")
     for seed in range(3):
@@ -186,6 +190,7 @@ def test_after_a_rollback_training_goes_on_from_the_promoted_version(run, folder
     assert (after["version"], after["parent"], "topics" in after["reused"]) == (4, 1, False)
 
 
+@pytest.mark.slow
 def test_keeping_another_column_does_not_undo_a_rollback(run, folder, cli):
     file = folder / "articles.jsonl"
     file.write_text(file.read_text().replace('{"id"', '{"year": 1, "id"'))

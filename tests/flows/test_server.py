@@ -28,6 +28,7 @@ sys.addaudithook(note)
 """
 
 
+@pytest.mark.slow
 def test_a_temporary_server_keeps_every_record_says_little_and_calls_no_one(folder, alone, api):
     (folder / "sitecustomize.py").write_text(SPY.format(file=str(folder / "hosts")))
     alone["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), alone.get("PYTHONPATH")]))

@@ -63,6 +63,7 @@ def test_the_ids_of_a_lost_newest_version_stay_taken(night, store, fate):
 
 
 @pytest.mark.parametrize("labelled_after", [1, 3])
+@pytest.mark.slow
 def test_drift_since_the_label_shows_though_that_version_is_gone(night, store, labelled_after):
     sky = by_subject(night(drifting(1)))["sky"]
     for number in range(2, 7):

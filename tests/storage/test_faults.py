@@ -77,6 +77,7 @@ def test_a_write_that_is_cut_short_leaves_no_file(disk, value):
     assert seeds(disk) == {1: 1, 2: 2}
 
 
+@pytest.mark.slow
 def test_six_racing_writers_each_get_their_own_numbers(store):
     settings = {k: v for k, v in os.environ.items() if k.startswith(("AWS_", "NO_PROXY"))}
     barrier = runs.processes.Barrier(6)

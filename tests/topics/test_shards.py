@@ -189,6 +189,7 @@ def test_workers_in_the_clients_own_process_serve_too():
     assert_same(model, fit(corpus, CPU, iterations=3))
 
 
+@pytest.mark.slow
 def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
     workers = DaskTeam(client, "cpu").workers()
     silent = client.run(os.getpid)[workers[1].address]
@@ -206,6 +207,7 @@ def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
     assert len(client.nthreads()) == 3  # so it was not the scheduler that gave up
 
 
+@pytest.mark.slow
 def test_workers_fetch_from_each_other_and_not_through_the_client(client):
     """A dictionary is the shard: `get` sends from one, and `keep_as` receives in another."""
     workers = DaskTeam(client, "cpu").workers()
@@ -244,6 +246,7 @@ def test_workers_drop_the_shares_of_a_client_that_went_silent(client, monkeypatc
         abandoned.call(str.upper)
 
 
+@pytest.mark.slow
 def test_training_outlives_its_workers(client, monkeypatch, caplog):
     """This one goes last, as it leaves the cluster one worker."""
     monkeypatch.setattr(sweeps, "CHECKPOINT_SECONDS", 0)
