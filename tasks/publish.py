@@ -68,9 +68,8 @@ def publish(run: Run, version: str) -> dict[str, Any]:
             _emit("warploom.version.committed", manifest)
             create_artifacts(run.store, manifest)
         else:
-            create_markdown_artifact(
-                markdown.page(summary, RESULTS)
-            )  # no key, so not in the history
+            # Without a key, it stays out of the history.
+            create_markdown_artifact(markdown.page(summary, RESULTS))
     except httpx.HTTPError:  # the version is safe, so this cannot fail the run
         log.warning("%s is in the store, but the Prefect server could not be told.", version)
     if not manifest.passed:

@@ -21,7 +21,7 @@ from warploom.progress import advance
 from warploom.readers import edges, text
 from warploom.readers.files import Kind
 from warploom.readers.rows import EDGES_REVISION, TEXT_REVISION
-from warploom.readers.sources import Source
+from warploom.readers.sources import Source, first_names
 from warploom.storage.store import Made
 from warploom.text import scanning
 from warploom.values.graph import Edges
@@ -118,7 +118,7 @@ def keep_tokens(run: Run, ingested: Ref) -> None:
 
 
 def _names(run: Run, kind: Kind) -> str:
-    return ", ".join(account["source"] for account in run.accounts[kind][:3])
+    return first_names(account["source"] for account in run.accounts[kind])
 
 
 def _tokens_key(run: Run, content: Ref) -> list[Any]:

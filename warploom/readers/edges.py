@@ -19,7 +19,7 @@ from warploom.readers.graphs.joining import compacted, joined, narrowed
 from warploom.readers.ingesting import writing
 from warploom.readers.ledger import Ledger
 from warploom.readers.rows import edges_of
-from warploom.readers.sources import Source, find_sources
+from warploom.readers.sources import Source, find_sources, first_names
 from warploom.readers.tables.columnar import ArrowTable
 from warploom.values.graph import Edges
 from warploom.values.inputs import IngestReport
@@ -36,7 +36,7 @@ def read_edges(
     sources = sources or find_sources(options.paths, "edges")
     said: set[str] = set()
     parts, reports = zip(*(read_part(each, options, said=said) for each in sources), strict=True)
-    return join_parts(parts, ", ".join(source.name for source in sources[:3])), list(reports)
+    return join_parts(parts, first_names(source.name for source in sources)), list(reports)
 
 
 def read_part(

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -123,6 +123,11 @@ def find_sources(paths: Iterable[str | os.PathLike[str]], kind: Kind) -> list[So
     if kind == "text":
         files = _with_unique_labels(with_vocabularies(files, _neighbour))
     return [Source(tuple(run), tuple(map(_stamp, run)), copies) for run in _runs(files)]
+
+
+def first_names(names: Iterable[str]) -> str:
+    """Enough of some sources' names for a message about them all."""
+    return ", ".join(islice(names, 3))
 
 
 def one_file(path: str, copies: Copies) -> File:

@@ -30,7 +30,7 @@ from warploom.readers.ingesting import writing
 from warploom.readers.ledger import Ledger
 from warploom.readers.permissions import access_of
 from warploom.readers.rows import documents_and_edges_of, documents_of
-from warploom.readers.sources import Source, find_sources
+from warploom.readers.sources import Source, find_sources, first_names
 from warploom.readers.tables.columnar import ArrowTable
 from warploom.values.inputs import Documents, IngestReport
 
@@ -66,7 +66,7 @@ def read_documents(options: TextInput) -> tuple[Documents, list[IngestReport]]:
                     yield batch
             reports.append(ledger.report())
         if not records:
-            raise _empty(", ".join(source.name for source in sources[:3]))
+            raise _empty(first_names(source.name for source in sources))
 
     access = access_of(sources, options)
     return Documents(batches, lambda: joined_records(records), access), reports
@@ -141,7 +141,7 @@ def spilled(options: TextInput) -> Iterator[Documents]:
         for number, source in enumerate(sources):
             (folder := Path(temporary, str(number))).mkdir()
             parts.append(ingest_text(source, options, folder, said=said)[0])
-        name = ", ".join(source.name for source in sources[:3])
+        name = first_names(source.name for source in sources)
         yield replace(load_documents(parts, name), access=access_of(sources, options))
 
 
