@@ -19,9 +19,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from warploom.graphs.row_files import write_rows
 from warploom.host import cores
 from warploom.params.inputs import EdgeInput
-from warploom.readers.edges import read_part, write_part
+from warploom.readers.edges import read_part
 from warploom.readers.sources import find_sources
 
 TARGET_LINES_PER_SECOND = 12e6
@@ -48,7 +49,7 @@ def write_edges(path: Path, lines: int) -> list[int]:
 def convert(reader: str, text: Path, out: Path) -> dict[str, float]:
     start = time.perf_counter()
     if reader == "warploom":
-        write_part(read_part(find_sources([text], "edges")[0], EdgeInput())[0], out)
+        write_rows(read_part(find_sources([text], "edges")[0], EdgeInput())[0].pieces, out)
     else:
         scan = pl.scan_csv(text, separator=" ", has_header=False, new_columns=["src", "dst"])
         scan.sink_parquet(out)
@@ -67,7 +68,7 @@ def measured(reader: str, text: Path, expected: list[int] | None) -> dict[str, f
     command = [sys.executable, "-m", "benchmarks.ingest", "--convert", reader, text, out]
     result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     if expected:
-        totals = pl.scan_parquet(out).select(pl.len(), pl.col("src", "dst").sum())
+        totals = pl.scan_parquet(out).select(pl.len(), pl.col("src", "dst").cast(pl.Int64).sum())
         if (found := list(totals.collect(engine="streaming").row(0))) != expected:
             raise SystemExit(f"{reader} read {found}, not {expected}")
     out.unlink()

@@ -156,7 +156,7 @@ def page(parts: Sequence[str], repeats: int) -> Iterator[str]:
     yield f"Written by `python -m benchmarks.lda --out benchmarks/results` on one {gpu}."
     yield f"{ITERATIONS} iterations, warm, from host arrays to host arrays. A row with a range is"
     yield "the median of repeated runs. The corpora are synthetic;"
-    yield "[the README](../README.md#lda) has the method, the targets and the peers.\n"
+    yield "[the README](../README.md#lda) has the method and the peers.\n"
     yield from table(COLUMNS, (row for part in parts for row in PARTS[part](repeats)))
     if "news" in parts:
         yield f"\nTo CuLDA's held-out likelihood on `news`, {CULDA_HELD_OUT}:\n"

@@ -25,7 +25,7 @@ def bare(store: str) -> None:
     for module in ("", ".artifacts", ".client.orchestration", ".events", ".runtime"):
         sys.modules[f"prefect{module}"] = MagicMock()
     sys.modules["warploom.flows.sturdy"] = MagicMock(sturdy_flow=lambda **_: lambda work: work)
-    sys.modules["warploom.tasks.step"] = MagicMock(step=lambda function: function)
+    sys.modules["warploom.tasks.step"] = MagicMock(step=lambda function, *_: function)
     for module in ("flows.crashes", "flows.watching", "tasks.artifacts"):
         sys.modules[f"warploom.{module}"] = MagicMock()
 

@@ -31,7 +31,6 @@ from warploom.report.examples import examples_table
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import Store, fingerprint
 from warploom.values.graph import Edges
-from warploom.values.inputs import Documents
 
 VERSIONS, TOPICS, WORDS, FILES = 1000, 1024, 50_000, 100
 REPEATS, BATCH = 5, 10_000
@@ -57,12 +56,13 @@ def draft(store: Store, name: str, documents: int, topics: int = TOPICS) -> Mani
         "triangles": count_graph(graph, compute, per_vertex=True),
         "cohesion": measure_cohesion(graph, model, records, compute),
     }
-    text = pa.repeat(" ".join(spellings[:50]), BATCH)
-    batches = [pa.record_batch({"text": text})] * -(-documents // BATCH)
+    text = " ".join(spellings[:50])
     held = [(result, values[result.name]) for result in RESULTS if result.name in values]
     tables = {n: table for r, value in held for n, table in r.tables(value, records).items()}
     linked = [vertex for result, value in held for vertex in result.mentions(value)]
-    tables["examples"] = examples_table(model, records, Documents(lambda: iter(batches)), linked)
+    tables["examples"] = examples_table(
+        model, records, lambda rows: pa.repeat(text, len(rows)), linked
+    )
     account = {"kind": "text", "format": "jsonl", "rows": 1, "skipped": {}, "columns": {}}
     return Manifest(
         name,

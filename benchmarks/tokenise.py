@@ -1,6 +1,7 @@
-"""Times raw text to token arrays beside scikit-learn, or raw text to topics as a whole process.
+"""Times raw text to token arrays: beside scikit-learn, in several scripts, or as a whole process.
 
 python -m benchmarks.tokenise [CORPUS.parquet ...]    # news-small, and files with a `text` column
+python -m benchmarks.tokenise --scripts news          # the same words in 3 scripts, on each twin
 python -m benchmarks.tokenise --process news          # needs a GPU, and 700 MB in $TMPDIR
 """
 
@@ -11,24 +12,39 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.workloads import corpora
 from warploom.gpu_kernels.devices import choose_devices, using
+from warploom.gpu_kernels.text.room import HOST, Room, on_host
+from warploom.gpu_kernels.threads import spread
 from warploom.host import cores
 from warploom.params.text import TokenParams
 from warploom.text.corpus import build_corpus
+from warploom.text.vocabulary import positions
+from warploom.values.arrays import to_host
 from warploom.values.corpus import Corpus
 from warploom.values.inputs import Documents
 
+# For each script, letters in place of a to z. UTF-8 gives them one, two or three bytes.
+SCRIPTS = {
+    "English": "abcdefghijklmnopqrstuvwxyz",
+    "Cyrillic": "абвгдежзиклмнопрстуфхцчшыя",
+    "Devanagari": "कखगघचछजझटठडढणतथदधनपफबभमयरल",
+}
+EVERY_WORD = TokenParams(languages=(), min_documents=1, max_share=1)
 
-def tokenise(texts: list[str], params: TokenParams) -> Corpus:
+
+def tokenise(texts: list[str] | pa.ChunkedArray, params: TokenParams, room: Room = HOST) -> Corpus:
     table = pa.table({"text": texts})
-    return build_corpus(Documents(lambda: iter(table.to_batches())), params)
+    return build_corpus(Documents(lambda: iter(table.to_batches())), params, room)
 
 
 def verified_texts(name: str) -> list[str]:
@@ -36,7 +52,7 @@ def verified_texts(name: str) -> list[str]:
     with TemporaryDirectory() as folder:
         corpora.write_text(name, Path(folder, "text"))
         texts = Path(folder, "text").read_text().splitlines()
-    corpus = tokenise(texts, TokenParams(languages=(), min_documents=1, max_share=1))
+    corpus = tokenise(texts, EVERY_WORD)
     expected = corpora.generate(name)
     spelt = pa.array(corpora.vocabulary(name)).take(expected.words)
     if corpus.vocabulary.take(corpus.words) != spelt or any(corpus.offsets != expected.offsets):
@@ -69,6 +85,37 @@ def compare(name: str, texts: list[str]) -> None:
     )
 
 
+def in_scripts(name: str, repeats: int) -> None:
+    """From Arrow strings in memory to a corpus on the device, after checking every token."""
+    devices = {d.kind: d for d in (choose_devices()[0], *choose_devices("cpu"))}.values()
+    with using(choose_devices()[0]) as xp:
+        batches = [
+            (to_host(offsets), to_host(words)) for offsets, words, _ in corpora.batches(name, xp)
+        ]
+    expected = np.concatenate([words for _, words in batches])
+    print(f"{name}, {len(expected) / 1e6:.1f} M tokens, in M tokens/s (median of {repeats}):\n")
+    print("| Script | MB |", *(f"{device.name} |" for device in devices))
+    print("| --- " * (2 + len(devices)) + "|")
+    for script, letters in SCRIPTS.items():
+        spelling = str.maketrans(SCRIPTS["English"], letters)
+        vocabulary = pa.array([word.translate(spelling) for word in corpora.vocabulary(name)])
+        texts = pa.chunked_array(spread(partial(_written, vocabulary), batches))
+        row = [script, f"{texts.nbytes / 1e6:,.0f}"]
+        for room in map(Room, devices):
+            corpus = on_host(tokenise(texts, EVERY_WORD, room))  # also warms up
+            numbers = positions(corpus.vocabulary, vocabulary)
+            if not np.array_equal(numbers[corpus.words], expected):
+                raise SystemExit(f"{script} was tokenised wrongly on {room.device.name}")
+            took = seconds(partial(tokenise, texts, TokenParams(), room), repeats)
+            row.append(f"{len(expected) / statistics.median(took) / 1e6:.0f}")
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def _written(vocabulary: pa.Array, batch: tuple[np.ndarray, np.ndarray]) -> pa.Array:
+    lists = pa.LargeListArray.from_arrays(batch[0], vocabulary.take(batch[1]))
+    return pc.binary_join(lists, " ").cast(pa.large_string())
+
+
 def whole_process(name: str, path: Path, topics: int, repeats: int) -> None:
     """The first run also compiles, unless an earlier one has."""
     tokens = corpora.CHECKSUMS[name][0]
@@ -97,11 +144,14 @@ def whole_process(name: str, path: Path, topics: int, repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--scripts", choices=corpora.SPECS, help="time this in several scripts")
     parser.add_argument("--process", choices=corpora.SPECS, help="time `warploom topics` on this")
     parser.add_argument("--text", type=Path, help="keep that corpus's text here, for later runs")
     parser.add_argument("--topics", type=int, default=1024)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
+    if args.scripts:
+        return in_scripts(args.scripts, args.repeats)
     if args.process:
         with TemporaryDirectory() as folder:
             path = args.text or Path(folder, "text.txt")

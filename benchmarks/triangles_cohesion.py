@@ -42,8 +42,9 @@ def median_ms(call: Callable[[], Any], runs: int) -> float:
 
 def drawn_model(documents: int, topics: int) -> TopicModel:
     """As much of a model as cohesion reads."""
+    main = np.random.default_rng(0).integers(topics, size=documents, dtype=np.int32)
     model = SimpleNamespace(
-        main_topics=np.random.default_rng(0).integers(topics, size=documents, dtype=np.int32),
+        mixtures_without_links=SimpleNamespace(main=lambda: main),
         documents=documents,
         lineage=SimpleNamespace(ids=range(topics)),
         params=SimpleNamespace(seed=0),
@@ -55,7 +56,7 @@ def measure(name: str, compute: ComputeParams, topics: int, runs: int) -> tuple[
     model = drawn_model(graphs.WORKLOADS[name].vertices, topics)
     with using(choose_devices(compute.device)[0]) as xp:
         src, dst = graphs.edges(name, xp)
-        labels = xp.asarray(model.main_topics)
+        labels = xp.asarray(model.mixtures_without_links.main())
         alike = labels[src] == labels[dst]
         within = warploom.count_triangles((src[alike], dst[alike]), device=compute.device).triangles
         rows = to_host(src), to_host(dst)

@@ -1,4 +1,4 @@
-"""The peers' figures and the targets for triangles, and the table and chart that show ours."""
+"""The peers' figures for triangles, and the table and chart that show ours."""
 
 import io
 from statistics import geometric_mean
@@ -24,8 +24,6 @@ PEERS = {
 }
 BEST_PEER = {name: min(p[name] for p in PEERS.values() if name in p) for name in _GRAPHS}
 BEST_PEER_CALL = _by_graph(6.8, 39.8, 257, 1630, 6, 31.8, 24.5)
-COUNT_TARGET = _by_graph(0.7, 3.5, 22, 170, 0.25, 6.8, 10.5)
-CALL_TARGET = _by_graph(5.5, 17, 78, 490, 5.5, 27, 22)
 
 
 def _number(value: float | None) -> str:
@@ -59,7 +57,6 @@ def table(measured: Measured, gpu: str, runs: int) -> str:
             ("**warploom**", ours("call")),
             ("slowest less fastest run", ours("spread")),
             *((f"of which {step}", ours(step)) for step in ("build", "configure", "index")),
-            ("Target", CALL_TARGET),
             ("Best peer", BEST_PEER_CALL),
             ("With per-vertex counts", ours("per_vertex")),
             ("From NumPy arrays", ours("from_numpy")),
@@ -70,7 +67,6 @@ def table(measured: Measured, gpu: str, runs: int) -> str:
         *rows(
             ("**warploom**, as chosen", ours("count")),
             ("warploom, fastest to count", ours("best_count")),
-            ("Target", COUNT_TARGET),
             *PEERS.items(),
         ),
         "",

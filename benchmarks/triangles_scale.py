@@ -85,7 +85,7 @@ def warm_up() -> None:
 
 def limit(options: argparse.Namespace) -> Iterator[str]:
     warm_up()
-    yield "The target for kron26 is 10 s within 4 GiB. Call 1 includes pinning the buffers.\n"
+    yield "Call 1 includes pinning the buffers.\n"
     yield HEAD
     for number in range(options.runs):
         title = f"{options.graph} within {options.limit}, call {number + 1}"

@@ -1,10 +1,31 @@
-"""Tidies the schema from which Prefect's UI draws a flow's run form."""
+"""The run form in Prefect's UI: the schema that it is drawn from, and what it sends."""
 
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from prefect import runtime
 from prefect.deployments.runner import RunnerDeployment
 
+from warploom.flows.long_lists import restored
+from warploom.pipeline.file import anchored
+
 _TABS = {"files": "Files", "integer": "Number", "array": "List", "string": "Word"}
+_FOLDERS = "WARPLOOM_PIPELINE_FOLDERS"
+
+
+def take_paths_from(folders: Mapping[str, Path]) -> None:
+    """Tell the runs that this process starts where each deployment's pipeline file is."""
+    os.environ[_FOLDERS] = json.dumps({name: str(folder) for name, folder in folders.items()})
+
+
+def filled_in(sent: dict[str, Any]) -> dict[str, Any]:
+    """A deployed run's options, as its pipeline file would give them."""
+    options: dict[str, Any] = restored(sent)
+    folder = json.loads(os.environ.get(_FOLDERS, "{}")).get(runtime.deployment.name)
+    return anchored(options, Path(folder)) if folder else options
 
 
 def tidy_form(deployment: RunnerDeployment) -> None:

@@ -48,7 +48,7 @@ class Guard:
             await refusal(scope, receive, send)
         else:
             headers = MutableHeaders(scope=scope)
-            if _same(headers.get("authorization", ""), _basic(self._token)):
+            if has_login(headers, self._token):
                 headers["authorization"] = _basic(self._password)
             websocket = scope["type"] == "websocket"
             await self._app(scope, self._exchanging(receive) if websocket else receive, send)
@@ -88,6 +88,10 @@ def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
+
+
+def has_login(headers: Headers, secret: str) -> bool:
+    return _same(headers.get("authorization", ""), _basic(secret))
 
 
 def _basic(secret: str) -> str:

@@ -18,10 +18,17 @@ from prefect.settings import get_current_settings
 
 from warploom.errors import WarploomError
 
+_USER = "warploom:"
+
 
 def new_secret() -> str:
     """A secret in the form of Prefect's authentication strings."""
-    return f"warploom:{secrets.token_urlsafe(32)}"
+    return _USER + secrets.token_urlsafe(32)
+
+
+def is_ours(secret: str) -> bool:
+    """Whether it is the secret of a server that warploom started."""
+    return secret.startswith(_USER)
 
 
 def password_file() -> Path:

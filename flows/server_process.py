@@ -26,6 +26,8 @@ def main() -> None:
     from prefect.settings import get_current_settings
 
     from warploom.flows.guard import TOKEN_VARIABLE, Guard
+    from warploom.flows.patience import Patient
+    from warploom.flows.report_pages import with_reports
 
     settings = get_current_settings()
     app = create_app()  # it copies the UI into Prefect's package, which other accounts may share
@@ -37,7 +39,8 @@ def main() -> None:
     api = settings.server.api
     assert api.auth_string
     origins, password = api.cors_allowed_origins.split(","), api.auth_string.get_secret_value()
-    guarded = Guard(app, api.host, origins, os.environ[TOKEN_VARIABLE], password)
+    served = with_reports(Patient(app), password)
+    guarded = Guard(served, api.host, origins, os.environ[TOKEN_VARIABLE], password)
     config = uvicorn.Config(guarded, log_level="error", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, redirect_stdout, suppress
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from warploom.errors import InputError, WarploomError
 from warploom.flows import contact, crashes, logins, server
-from warploom.flows.form import tidy_form
+from warploom.flows.form import take_paths_from, tidy_form
 from warploom.flows.long_lists import shortened
 from warploom.flows.pipeline import pipeline
 from warploom.flows.running import quieten
@@ -32,14 +32,15 @@ _POLL_SECONDS = 3  # a run that is started in the UI should not seem to hang
 
 
 def serve(
-    pipelines: Sequence[ScheduledPipeline], host: str, port: int, ready: Callable[[str, str], None]
+    files: Mapping[Path, ScheduledPipeline], host: str, port: int, ready: Callable[[str, str], None]
 ) -> None:
     """Serve until interrupted. Once runs can start, `ready` is given the UI's address.
 
     It is also told where the password is, if the server is ours.
     """
     quieten("WARNING")
-    deployments = [deployment(each) for each in pipelines]
+    deployments = [deployment(each) for each in files.values()]
+    take_paths_from({each.name: file.absolute().parent for file, each in files.items()})
     with ExitStack() as stack:
         if own := not server.server_is_set():
             ui = stack.enter_context(server.own_server(host, port))
@@ -113,6 +114,8 @@ def _end_children() -> None:
 def deployment(scheduled: ScheduledPipeline) -> RunnerDeployment:
     """The pipeline's deployment, whose run form starts out filled in from its file."""
     params = scheduled.unscheduled().model_dump(mode="json", exclude_none=True)
+    if "iterations" not in scheduled.topics.model_fields_set:  # then each night chooses its own
+        del params["topics"]["iterations"]
     made = RunnerDeployment.from_flow(
         pipeline,
         name=scheduled.name,

@@ -16,7 +16,9 @@ from prefect.context import FlowRunContext, TagsContext
 from prefect.settings import get_current_settings
 
 from warploom.flows import contact
-from warploom.flows.long_lists import restored, shortened
+from warploom.flows.form import filled_in
+from warploom.flows.long_lists import shortened
+from warploom.flows.watching import tidy_logs
 from warploom.params.base import Params
 
 Work = Callable[[Any], dict[str, Any]]
@@ -40,17 +42,24 @@ class SturdyFlow(Flow[..., dict[str, Any]]):
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """What the server records of a call. The work is given the parameters themselves."""
-        return dict(shortened(super().serialize_parameters(parameters)))
+        if all(isinstance(each, Params) for each in parameters.values()):  # FastAPI is slow to load
+            plain = {name: each.model_dump(mode="json") for name, each in parameters.items()}
+        else:
+            plain = super().serialize_parameters(parameters)
+        return dict(shortened(plain))
 
 
 def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
     """Like Prefect's `flow`, for a function of one model, `params`."""
 
     def decorate(work: Work) -> SturdyFlow:
+        model: type[Params] = work.__annotations__["params"]
+
         @wraps(work)
         def noted(params: Any) -> dict[str, Any]:
             server = contact.Contact.of(get_client(sync_client=True))
             _hide_failures()
+            tidy_logs()
             outcome = _outcome.get() or Future()
             context = FlowRunContext.get()
             deployed = bool(context and context.flow_run and context.flow_run.deployment_id)
@@ -59,23 +68,19 @@ def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
             try:
                 # A step with a tag would not start before the server had allowed it.
                 with TagsContext(current_tags=set()):
-                    outcome.set_result(work(_whole(params) if deployed else params))
+                    given = filled_in(params) if deployed else params
+                    checked = given if isinstance(given, model) else model.checked(given)
+                    outcome.set_result(work(checked))
             except Exception as error:
                 outcome.set_exception(error)
             if deployed and _outcome.get() is None:
                 threading.Thread(target=_see_out, args=[server], daemon=True).start()
             return outcome.result()
 
-        return SturdyFlow(noted, **options)
+        # Our own check tells a mistake as the command does.
+        return SturdyFlow(noted, validate_parameters=False, **options)
 
     return decorate
-
-
-def _whole(params: Params) -> Params:
-    """The parameters, with the lists that `serve` set aside."""
-    given = params.model_dump(mode="json", exclude_unset=True)
-    whole = restored(given)
-    return params if whole == given else params.checked(whole)
 
 
 def _hide_failures() -> None:

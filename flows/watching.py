@@ -11,7 +11,7 @@ from typing import Any, Self
 from uuid import UUID
 
 import httpx
-from prefect import Flow, runtime
+from prefect import Flow, get_run_logger, runtime
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.objects import FlowRun, State
@@ -22,21 +22,30 @@ from warploom import progress
 from warploom.errors import WarploomError
 from warploom.report.markdown import escaped
 from warploom.tasks.artifacts import artifact_key
+from warploom.tasks.run_names import name_run
 from warploom.visible import visible
 
 _UPDATE_SECONDS = 2.0
+_LINE_PERCENT = 10  # a step gets a log line for each such part of it
 
 
 @contextmanager
 def watched(name: str) -> Iterator[None]:
     """Send the progress and the notes of the work in the block to the current flow run."""
+    tidy_logs()
+    with suppress(httpx.HTTPError):
+        name_run(name)
+    with _notes_as_logs(), _Bar(artifact_key(name, "progress")) as bar, progress.listening(bar):
+        yield
+
+
+def tidy_logs() -> None:
+    """Filter Prefect's own lines from now on, since its engine logs after the flow has ended."""
     for engine in ("prefect.flow_runs", "prefect.task_runs"):
-        logging.getLogger(engine).addFilter(_worth_reading)  # the engine logs after the block
+        logging.getLogger(engine).addFilter(_worth_reading)
     for handler in logging.getLogger().handlers:
         if isinstance(handler, PrefectConsoleHandler):  # a served run writes to serve's terminal
             handler.addFilter(_spelt_out)
-    with _Bar(artifact_key(name, "progress")) as bar, _notes_as_logs(), progress.listening(bar):
-        yield
 
 
 def print_outcome(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
@@ -50,11 +59,16 @@ def print_outcome(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) ->
 
 
 def _worth_reading(record: logging.LogRecord) -> bool:
-    """Tell a user's error without its traceback, and not that every step went well."""
-    if record.exc_info and isinstance(record.exc_info[1], WarploomError):
-        record.msg, record.args, record.exc_info = str(record.exc_info[1]), (), None
+    """Tell a failure once, a user's without its traceback, and not that every step went well."""
+    error, ends = record.exc_info and record.exc_info[1], str(record.msg).startswith("Finished in")
     if record.name == "prefect.task_runs":
-        return record.msg != "Finished in state Completed()"
+        return not (error or ends)  # the flow tells the error
+    if error and vars(error).setdefault("first_logged", record.created) != record.created:
+        return False  # a deployment's process logs it again as it exits
+    if isinstance(error, WarploomError):
+        record.msg, record.args, record.exc_info = str(error), (), None
+    elif str(record.msg).startswith("Finished in state Failed"):
+        return False  # it quotes the error again
     return not (record.levelno == logging.INFO and print_outcome.__name__ in str(record.msg))
 
 
@@ -83,7 +97,10 @@ def _notes_as_logs() -> Iterator[None]:
 
 
 class _Bar:
-    """One progress artifact for the run. A thread sends it, so a slow server holds up no work."""
+    """The run's progress, as an artifact and as log lines, which alone the UI keeps up to date.
+
+    A thread sends it, so a slow server holds up no work.
+    """
 
     def __init__(self, key: str) -> None:
         self._latest = self._sent = ("Starting", 0.0)
@@ -92,6 +109,7 @@ class _Bar:
             artifact = create_progress_artifact(0, key=key, description=self._latest[0])
             assert isinstance(artifact, UUID)
             self._artifact = artifact
+        self._log = get_run_logger()
         self._ended = threading.Event()
         self._sender = threading.Thread(target=copy_context().run, args=[self._follow], daemon=True)
 
@@ -109,8 +127,12 @@ class _Bar:
         self._send((f"{step} (stopped)", percent) if failure else ("Finished", 100))
 
     def _follow(self) -> None:
+        told = None
         while not self._ended.wait(_UPDATE_SECONDS):
-            self._send(self._latest)
+            step, percent = self._latest
+            self._send((step, percent))
+            if told != (told := (step, percent // _LINE_PERCENT)):
+                self._log.info("%s%s", step, f": {percent:.0f}%" if percent else "")
 
     def _send(self, news: tuple[str, float]) -> None:
         if self._artifact and news != self._sent:

@@ -7,7 +7,7 @@ from importlib import import_module
 from warploom.gpu_kernels.compile import ROOT, Program
 from warploom.host import cores
 
-ARCHITECTURES = ("sm_80", "sm_90")
+ARCHITECTURES = ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
 
 
 def all_programs() -> list[Program]:

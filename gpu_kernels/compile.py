@@ -1,6 +1,7 @@
 """Compiles and launches the .cu files, with tuned values passed as -D options."""
 
 import re
+import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 ROOT = Path(__file__).parent
 _INCLUDE = re.compile(r'^#include "(.+)".*$', re.MULTILINE)
+_STANDARD = "--std=c++17"
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Program:
 
     @property
     def options(self) -> tuple[str, ...]:
-        return ("--std=c++17", *(f"-D{name}={value}" for name, value in self.defines))
+        return (_STANDARD, *(f"-D{name}={value}" for name, value in self.defines))
 
     def source(self) -> str:
         """The file with our headers pasted in: CuPy's cache misses an edit to an included file."""
@@ -56,14 +58,33 @@ class Program:
 
         return _kernel(self, name, cupy.cuda.runtime.getDevice())
 
+    def load(self) -> None:
+        """Compile it for the current device, or load it from CuPy's cache, ahead of its use."""
+        import cupy
+
+        _module(self, cupy.cuda.runtime.getDevice())
+
 
 @cache
 def _kernel(program: Program, name: str, device: int) -> Any:
     return _module(program, device).get_function(name)
 
 
-@cache
+_compiling: dict[tuple[Program, int], threading.Lock] = {}
+
+
 def _module(program: Program, device: int) -> Any:
+    """A thread that needs what another is compiling waits for it."""
+    with _compiling.setdefault((program, device), threading.Lock()):
+        return _compiled(program, device)
+
+
+@cache
+def _compiled(program: Program, device: int) -> Any:
     import cupy
 
-    return cupy.RawModule(code=program.source(), options=program.options)
+    # In the source, since CuPy runs NVRTC for each new set of options, even if the code is cached.
+    defines = "".join(f"#define {name} {value}\n" for name, value in program.defines)
+    module = cupy.RawModule(code=defines + program.source(), options=(_STANDARD,))
+    module.compile()
+    return module

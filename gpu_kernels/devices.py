@@ -161,6 +161,13 @@ class InOrder:
             self._done.record()
 
 
+def total_bytes(device: Device) -> int:
+    """All the memory that a GPU has. Unlike `free_bytes`, this makes no context there."""
+    import cupy
+
+    return int(cupy.cuda.runtime.getDeviceProperties(device.index)["totalGlobalMem"])
+
+
 def free_bytes(device: Device) -> int:
     """The memory that new arrays could take on this device, or on the host for a CPU."""
     if device.kind == "cpu":

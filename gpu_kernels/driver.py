@@ -1,7 +1,7 @@
 """The few questions for NVIDIA's driver that CuPy has no call for."""
 
 import os
-from ctypes import CDLL, byref, c_int, c_uint, create_string_buffer
+from ctypes import CDLL, byref, c_int, c_uint, c_void_p, create_string_buffer
 from functools import cache
 from uuid import UUID
 
@@ -12,6 +12,11 @@ def is_installed() -> bool:
     except OSError:
         return False
     return True
+
+
+def start(gpu: int) -> None:
+    """Make a GPU's context, which takes the driver a while. Python runs on meanwhile."""
+    _call("cuDevicePrimaryCtxRetain", byref(c_void_p()), _handle(gpu))
 
 
 def has_context(gpu: int) -> bool:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from warploom.access import Access
 from warploom.errors import InputError, StoreError
 from warploom.storage.backend import Backend, DamageError, damaged
 from warploom.storage.manifest import Entry
@@ -87,6 +88,10 @@ class Catalog:
 
     def key(self, number: int, log: str = "versions") -> str:
         return f"names/{self.name}/{log}/{number:08}.json"
+
+    def access(self, version: int) -> Access:
+        """Who may read a version, for what is made from it."""
+        return self._backend.access(self.key(version))
 
     def numbers(self, log: str = "versions") -> list[int]:
         files = self._backend.under(f"names/{self.name}/{log}")

@@ -1,8 +1,8 @@
 """Turns values into plain JSON, with tables as Parquet and arrays as safetensors. Never pickle.
 
-What JSON lacks is an object tagged by "$". Only the classes in `warploom.values` and
-`warploom.params` can be rebuilt, by name and from their fields. So that old stores open, a stored
-class keeps its name and its fields, and a new field has a default.
+Large ones are cut into pieces. What JSON lacks is an object tagged by "$". Only the classes in
+`warploom.values` and `warploom.params` can be rebuilt, by name and from their fields. So that old
+stores open, a stored class keeps its name and its fields, and a new field has a default.
 """
 
 import dataclasses
@@ -16,13 +16,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
+from warploom.parallel import in_order
+from warploom.storage.parquet import pieces_of, write_table
+from warploom.storage.parquet import read_table as read_table
 from warploom.storage.records import newer
 from warploom.values.refs import Ref
 from warploom.values.triangles import TriangleCount
 
 _HOMES = ("warploom.values", "warploom.params")
 _MOVED = {("Corpus", "records"), ("TopicModel", "records")}  # of format 1; see migrations.py
-_STAMP = b"warploom"
+_WHOLE_BYTES = 1 << 20  # a larger array is compressed, in pieces
 
 
 class Files(Protocol):
@@ -55,8 +58,9 @@ def encode(value: Any, files: Files) -> Any:
         case Mapping():
             return {"$": "dict", "items": encode([list(pair) for pair in value.items()], files)}
         case TriangleCount():  # its fields hold a live graph, so its figures are stored instead
-            table = value.table() if value.per_vertex else None
-            return {"$": "count", **fields({"summary": value.summary(), "vertices": table})}
+            # In one file, which is then the version's table too.
+            table = _table_file("table", value.table(), files) if value.per_vertex else None
+            return {"$": "count", "summary": encode(value.summary(), files), "vertices": table}
     cls = next((cls for cls in type(value).__mro__ if cls.__module__.startswith(_HOMES)), None)
     if cls is None:
         return _encode_data(value, files)
@@ -93,6 +97,15 @@ def decode(data: Any, files: Files) -> Any:
             return read_table(files.path(Ref.parse(name)))
         case {"$": "column", "file": name}:
             return read_table(files.path(Ref.parse(name))).column(0).combine_chunks()
+        case {"$": "planes", "dtype": dtype, "shape": shape, "length": length, "pieces": pieces}:
+            from warploom.storage.planes import load_planes
+
+            return load_planes(dtype, shape, length, decode(pieces, files), files.path)
+        case {"$": "rows", "column": column, "pieces": pieces}:
+            import pyarrow as pa
+
+            table = pa.concat_tables(in_order(lambda piece: decode(piece, files), pieces))
+            return table.column(0).combine_chunks() if column else table
         case {"$": tag}:
             raise newer(f"A stored value holds a {tag!r}")
         case dict():
@@ -111,31 +124,6 @@ def refs_in(data: Any) -> list[Ref]:
     return []
 
 
-def write_table(table: Any, path: Path) -> None:
-    import pyarrow.parquet as pq
-
-    with pq.ParquetWriter(path, table.schema, compression="zstd") as file:
-        file.write_table(table)
-        file.add_key_value_metadata({_STAMP: b""})
-
-
-def is_our_table(path: Path) -> bool:
-    """Whether `write_table` wrote this file, so that no user's own is ever replaced."""
-    import pyarrow.parquet as pq
-
-    try:
-        return _STAMP in (pq.read_metadata(path).metadata or {})
-    except (OSError, ValueError):
-        return False
-
-
-def read_table(path: Path, columns: list[str] | None = None) -> Any:
-    import pyarrow.parquet as pq
-
-    with pq.ParquetFile(path) as file:  # `pq.read_table` would import the slow dataset layer
-        return file.read(columns)
-
-
 def _encode_data(value: Any, files: Files) -> Any:
     import numpy as np
 
@@ -144,15 +132,27 @@ def _encode_data(value: Any, files: Files) -> Any:
     if isinstance(value, np.generic):
         return encode(value.item(), files)
     if isinstance(value, np.ndarray) or on_gpu(value):
+        if value.nbytes > _WHOLE_BYTES and value.dtype.kind in "biuf":
+            from warploom.storage.planes import put_planes
+
+            length, pieces = put_planes(value, files.add)
+            layout = {"dtype": value.dtype.str, "shape": list(value.shape), "length": length}
+            return {"$": "planes", **layout, "pieces": encode(pieces, files)}
         array = np.asarray(to_host(value), order="C")
         return {"$": "array", "file": files.add("safetensors", lambda p: _save(array, p)).name}
     pa = sys.modules.get("pyarrow")
     if pa and isinstance(value, pa.Table | pa.Array | pa.ChunkedArray):
         whole = isinstance(value, pa.Table)
         table = value if whole else pa.table({"value": value})
-        ref = files.add("parquet", lambda path: write_table(table, path))
-        return {"$": "table" if whole else "column", "file": ref.name}
+        if len(runs := pieces_of(table)) == 1:
+            return _table_file("table" if whole else "column", table, files)
+        stored = in_order(lambda rows: _table_file("table", rows, files), runs)
+        return {"$": "rows", "column": not whole, "pieces": list(stored)}
     raise TypeError(f"a {type(value).__name__} cannot be stored: it is not from {_HOMES}")
+
+
+def _table_file(tag: str, table: Any, files: Files) -> dict[str, str]:
+    return {"$": tag, "file": files.add("parquet", lambda path: write_table(table, path)).name}
 
 
 def _save(array: Any, path: Path) -> None:
@@ -183,7 +183,9 @@ def _field_names(cls: Any) -> list[str]:
 @cache
 def _class_named(name: str) -> type:
     for home in _HOMES:
-        for module in pkgutil.iter_modules(import_module(home).__path__, f"{home}."):
+        modules = pkgutil.iter_modules(import_module(home).__path__, f"{home}.")
+        # A module of its own name comes first, which may spare importing the others.
+        for module in sorted(modules, key=lambda each: each.name != f"{home}.{name.lower()}"):
             found = vars(import_module(module.name)).get(name)
             if isinstance(found, type) and found.__module__ == module.name:
                 return found

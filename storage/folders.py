@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from warploom.access import ANYONE, Access
 from warploom.errors import InputError
 from warploom.result import Analysis, Result
-from warploom.storage import codecs
+from warploom.storage import parquet
 from warploom.storage.backend import DamageError
 from warploom.storage.catalog import name_from, now
 from warploom.storage.disk import STAGING, Disk
@@ -64,7 +64,7 @@ def check_out(out: Path, tables: Iterable[str] = ()) -> None:
             f"The results would replace {odd[0]}, which is a link or no regular file.",
             hint="Name another folder, or move it.",
         )
-    theirs = [file for file in files if os.path.lexists(file) and not codecs.is_our_table(file)]
+    theirs = [file for file in files if os.path.lexists(file) and not parquet.is_our_table(file)]
     if files and os.path.lexists(out / SUMMARY) and not any(out.glob(f"model/{'?' * 64}.json")):
         theirs.append(out / SUMMARY)
     if theirs:
@@ -80,11 +80,13 @@ def write_folder(
     given: Mapping[str, Any],
     records: pa.Table | None = None,
     access: Access = ANYONE,
+    graph: str = "",
 ) -> list[Path]:
     """Write results' values, given by name, and return the files meant for users.
 
     A result of another kind that the folder holds already is kept, so that `topics` and
-    `triangles` can share one. An analysis is not, since it was made from what is replaced.
+    `triangles` can share one. A run's analysis is not, since it was made from what is replaced.
+    Nor is a result of other edges than those for which `graph` stands.
     """
     new = [result for result in known if result.name in given]
     tables = {name: t for r in new for name, t in r.tables(given[r.name], records).items()}
@@ -93,8 +95,11 @@ def write_folder(
     disk.restrict(access)
     with suppress(InputError, DamageError):  # nothing is there, or nothing worth keeping
         _, before = read_folder(out)
+        graph = graph or before.request
         for result in known:
-            if result.name in before.values and not (result in new or isinstance(result, Analysis)):
+            stale = isinstance(result, Analysis) and (before.version or not result.stays(given))
+            stale = stale or ("edges" in result.needs and graph != before.request)
+            if result.name in before.values and not (result in new or stale):
                 disk.restrict(disk.access(INDEX))
                 summaries[result.name] = before.results[result.name]
                 kept = [result.name, *(["records"] if "text" in result.needs else [])]
@@ -104,17 +109,22 @@ def write_folder(
     values |= {name: _objects(disk).put(value) for name, value in stored.items()}
     held = [name for result in known if result.name in values for name in result.table_names]
     _remove_other_tables(disk, known, held)
-    manifest = Manifest(out.resolve().name, summaries, values, created=now())
+    manifest = Manifest(out.resolve().name, summaries, values, created=now(), request=graph)
     files = {f"{name}.parquet": table for name, table in tables.items()}
     return [out / name for name in _finish(disk, manifest, files, summaries)]
 
 
 def export(
-    source: Objects, manifest: Manifest, out: Path, known: Sequence[Result], access: Access
+    source: Objects,
+    manifest: Manifest,
+    out: Path,
+    known: Sequence[Result],
+    access: Access,
+    renewed: Mapping[str, pa.Table] | None = None,
 ) -> list[Path]:
-    """Copy a stored version to a folder, and return the files meant for users."""
+    """Copy a stored version to a folder, but for `renewed` tables. Gives the files for users."""
     plain = {name: ref for name, ref in manifest.values.items() if ref.kind != "json"}
-    check_out(out, manifest.tables)
+    check_out(out, [*manifest.tables, *(renewed or ())])
     named = {**manifest.tables, **plain}
     # Checked first, so that a damaged version writes nothing.
     files = {f"{name_from(name)}.{ref.kind}": source.path(ref) for name, ref in named.items()}
@@ -127,7 +137,8 @@ def export(
     for ref, path in paths.items():
         disk.write(_objects(disk).key(ref), path)
     _remove_other_tables(disk, known, manifest.tables)
-    written = _finish(disk, replace(manifest, tables=tables), files, manifest.summary())
+    newer = {f"{name}.parquet": table for name, table in (renewed or {}).items()}
+    written = _finish(disk, replace(manifest, tables=tables), files | newer, manifest.summary())
     return [out / name for name in written]
 
 
@@ -135,7 +146,7 @@ def _remove_other_tables(disk: Disk, known: Sequence[Result], kept: Collection[s
     """Those of earlier results would pass for a part of the new ones."""
     names = {"examples", *(name for result in known for name in result.table_names)} - set(kept)
     paths = (disk.root / f"{name}.parquet" for name in names)
-    disk.delete(*(p.name for p in paths if p.exists() and is_plain(p) and codecs.is_our_table(p)))
+    disk.delete(*(p.name for p in paths if p.exists() and is_plain(p) and parquet.is_our_table(p)))
 
 
 def _finish(
@@ -146,7 +157,7 @@ def _finish(
     for name, content in files.items():
         with disk.scratch() as scratch:
             if not isinstance(content, Path):
-                codecs.write_table(content, scratch / name)
+                parquet.write_table(content, scratch / name)
             disk.write(name, content if isinstance(content, Path) else scratch / name)
     disk.write(SUMMARY, json.dumps(summary, indent=2).encode() + b"\n")
     ref = objects.put(manifest.stored())

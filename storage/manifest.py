@@ -25,7 +25,8 @@ class Manifest:
     tables: dict[str, Ref] = field(default_factory=dict)
     # What steps made on the way. `gc` keeps these for the newest and the current version alone.
     intermediates: tuple[Ref, ...] = ()
-    fingerprint: str = ""  # equal for runs with the same sources and parameters
+    fingerprint: str = ""  # equal for runs with the same sources, results and gates
+    request: str = ""  # equal for runs with the same sources and options, wherever they started
     steps: dict[str, str] = field(default_factory=dict)  # the fingerprint of each step's inputs
     parameters: dict[str, Any] = field(default_factory=dict)
     # Per input file: `kind` ("text" or "edges"), `digest`, and the fields of its IngestReport.

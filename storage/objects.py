@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from warploom.storage import codecs
 from warploom.storage.backend import Backend, DamageError, damaged
+from warploom.storage.digests import once, sha256_of
 from warploom.storage.disk import Disk
 from warploom.values.refs import Ref
 
@@ -35,11 +36,11 @@ class Objects:
 
     def put_file(self, path: Path) -> Ref:
         kind = path.suffix[1:] if path.suffix in (".parquet", ".safetensors") else "bin"
-        return self._write(Ref(kind, _digest(path)), path)
+        return self._write(Ref(kind, sha256_of(path)), path)
 
     def add(self, kind: str, write: Callable[[Path], object]) -> Ref:
         """Store the file that `write` makes at the path that it is given."""
-        with self.backend.scratch() as scratch:
+        with self._scratch() as scratch:
             write(scratch / f"new.{kind}")
             return self.put_file(scratch / f"new.{kind}")
 
@@ -49,7 +50,7 @@ class Objects:
 
     def describe(self, ref: Ref) -> Any:
         """A value's JSON data, without the files that it names."""
-        content = self.backend.read(self.key(ref))
+        content = self._read(ref)
         if content is None or sha256(content).hexdigest() != ref.digest:
             raise self._fault(ref, missing=content is None)
         return json.loads(content)
@@ -57,11 +58,17 @@ class Objects:
     def path(self, ref: Ref) -> Path:
         """A local file with the right bytes, to be read only."""
         path = self.backend.fetch(self.key(ref))
-        if path is None or (ref not in (self.checked or ()) and _digest(path) != ref.digest):
+        if path is None or (
+            ref not in (self.checked or ()) and once(sha256_of, path) != ref.digest
+        ):
             self.backend.forget(self.key(ref))
             raise self._fault(ref, missing=path is None)
         self._trust(ref)
         return path
+
+    def check(self, ref: Ref) -> None:
+        """Raise a DamageError unless the file is intact."""
+        self.path(ref)
 
     def closure(self, refs: Iterable[Ref], *, partial: bool = False) -> set[Ref]:
         """These files, and all that they name in turn; if `partial`, as far as can be read."""
@@ -73,6 +80,12 @@ class Objects:
                     waiting += codecs.refs_in(self.describe(ref))
             found.add(ref)
         return found
+
+    def _scratch(self) -> AbstractContextManager[Path]:
+        return self.backend.scratch()
+
+    def _read(self, ref: Ref) -> bytes | None:
+        return self.backend.read(self.key(ref))
 
     def _write(self, ref: Ref, content: bytes | Path) -> Ref:
         if self.pin:
@@ -89,8 +102,3 @@ class Objects:
     def _fault(self, ref: Ref, *, missing: bool) -> DamageError:
         fault = "is missing" if missing else "is damaged: its bytes do not match its name"
         return damaged(self.backend, self.key(ref), fault)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

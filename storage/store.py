@@ -15,7 +15,8 @@ from typing import Any, NamedTuple, Self
 from warploom import doubts
 from warploom.access import Access
 from warploom.errors import InputError
-from warploom.storage import catalog, codecs
+from warploom.parallel import each
+from warploom.storage import catalog, parquet
 from warploom.storage.backend import Backend, DamageError, damaged
 from warploom.storage.catalog import CURRENT, Basis, Catalog
 from warploom.storage.checkpoints import StoredCheckpoints
@@ -30,6 +31,8 @@ from warploom.values.refs import Ref
 logger = logging.getLogger(__name__)
 
 MARKER = "format.json"
+DEFAULT_FOLDER = "warploom-store"
+_FEW_FILES = 2  # as a small source has: starting threads would take longer than checking them
 
 
 class Made(NamedTuple):
@@ -74,7 +77,7 @@ class Store:
     @classmethod
     def open(cls, location: str | os.PathLike[str] | None = None) -> Self:
         """Open a folder or s3:// address; by default $WARPLOOM_STORE, else ./warploom-store."""
-        place = os.fspath(location or os.environ.get("WARPLOOM_STORE") or "warploom-store")
+        place = os.fspath(location or os.environ.get("WARPLOOM_STORE") or DEFAULT_FOLDER)
         if place.startswith("s3://"):
             from warploom.storage.bucket import Bucket
 
@@ -111,8 +114,8 @@ class Store:
         return self.objects.put_file(path)
 
     def put_table(self, table: Any) -> Ref:
-        """Store an Arrow table as a plain Parquet file."""
-        return self.objects.add("parquet", lambda path: codecs.write_table(table, path))
+        """Store an Arrow table as one plain Parquet file, which all cores encode."""
+        return self.objects.add("parquet", lambda path: parquet.write_table(table, path))
 
     def load(self, ref: Ref) -> Any:
         """The value that was put; for a file, a local path to read it from. Bytes are checked."""
@@ -131,22 +134,29 @@ class Store:
         `inputs` is all that the result depends on: Refs, digests, parameters, the algorithm's
         revision and, if it runs a kernel, the kind of device.
         """
-        key = _step_key(step, inputs)
+        inputs = list(inputs)
         try:
-            if stored := self._stored_result(key):
+            if stored := self._stored_result(_step_key(step, inputs)):
                 return stored
         except DamageError as error:
             logger.warning("%s Running the step %r again.", error.message, step)
+        return self.make_anew(step, inputs, make)
+
+    def make_anew(
+        self, step: str, inputs: Iterable[Any], make: Callable[[], Any], doubted: Iterable[str] = ()
+    ) -> Made:
+        """Store what `make` gives as the step's result, in the place of any earlier one."""
         with doubts.collecting() as warnings:
             made = make()
+        key, warnings = _step_key(step, inputs), [*doubted, *warnings]
         ref = made if isinstance(made, Ref) else self.put(made)
-        self.backend.write(key, seal({"step": step, "result": ref.name, "warnings": warnings}))
+        self._write_step(key, {"step": step, "result": ref.name, "warnings": warnings})
         return Made(ref, reused=False, warnings=tuple(warnings))
 
     def result_of(self, step: str, inputs: Iterable[Any]) -> Ref | None:
         """What such a step gave, if that is known. Nothing is checked."""
         with suppress(DamageError):
-            if record := read_record(self.backend, _step_key(step, inputs)):
+            if record := self._read_step(_step_key(step, inputs)):
                 return Ref.parse(record["result"])
         return None
 
@@ -154,8 +164,8 @@ class Store:
         """Keep a value from `gc`, and raise a DamageError unless all its files are intact."""
         needed = self.objects.closure([ref])
         self._pin([self.objects.key(file) for file in needed])
-        for file in needed:
-            self.objects.path(file)
+        files = [file for file in needed if file.kind != "json"]  # `closure` has checked those
+        each(self.objects.check, files, threads=0 if len(files) > _FEW_FILES else 1)
 
     def checkpoints(self, key: str) -> StoredCheckpoints:
         """Where the work that `key` identifies, such as a step's fingerprint, saves its state."""
@@ -180,7 +190,7 @@ class Store:
             created=catalog.now(),
             release=version("warploom"),
         )
-        ref = self.objects.put(manifest.stored())
+        ref = self._put_manifest(manifest)
         record = {
             "created": manifest.created,
             "passed": manifest.passed,
@@ -243,7 +253,7 @@ class Store:
 
     def access(self, manifest: Manifest) -> Access:
         """Who may read a version, for what is made from it."""
-        return self.backend.access(self.catalog(manifest.name).key(manifest.version))
+        return self.catalog(manifest.name).access(manifest.version)
 
     def require(self) -> None:
         """Refuse a place to which nothing was ever written."""
@@ -254,16 +264,26 @@ class Store:
             )
 
     def _manifest(self, versions: Catalog, number: int) -> Manifest:
-        stored = self.objects.load(versions.entry(number).manifest)
+        stored = self.load(versions.entry(number).manifest)
         manifest = replace(Manifest.from_stored(stored), name=versions.name, version=number)
         if topics := manifest.results.get("topics"):
             labels = versions.labels(number)
-            for topic in topics["topics"]:
-                topic["label"] = labels.get(topic["id"], topic["label"])
+            named = [t | {"label": labels.get(t["id"], t["label"])} for t in topics["topics"]]
+            results = manifest.results | {"topics": topics | {"topics": named}}
+            return replace(manifest, results=results)
         return manifest
 
+    def _put_manifest(self, manifest: Manifest) -> Ref:
+        return self.objects.put(manifest.stored())
+
+    def _read_step(self, key: str) -> dict[str, Any] | None:
+        return read_record(self.backend, key)
+
+    def _write_step(self, key: str, record: dict[str, Any]) -> None:
+        self.backend.write(key, seal(record))
+
     def _stored_result(self, key: str) -> Made | None:
-        record = read_record(self.backend, key)
+        record = self._read_step(key)
         if record is None:
             return None
         self.check(ref := Ref.parse(record["result"]))

@@ -1,6 +1,7 @@
 """Merges the sources' parts into the arrays that the kernels take."""
 
-from warploom.pipeline import parts, triangles
+from warploom.pipeline import edge_parts, parts, triangles
+from warploom.pipeline.documents import live_rows
 from warploom.pipeline.run import Run
 from warploom.tasks.step import step
 from warploom.text import corpus, scanning
@@ -11,23 +12,23 @@ from warploom.values.refs import Ref
 def build_corpus(run: Run, ingested: Ref) -> Ref:
     """Tokenise the sources that are new, and choose the vocabulary."""
     words = run.params.words
-    made = run.reuse_or_make(
+    read = parts.content_files(run, ingested), run.refs.get("live")
+    return run.derive(
         "corpus",
-        [parts.content_files(run, ingested), words, scanning.REVISION, corpus.REVISION],
-        lambda: corpus.corpus_from(parts.stored_tokens(run, ingested), words),
+        [*read, words, scanning.REVISION, corpus.REVISION],
+        lambda: parts.stored_corpus(run, ingested, live_rows(run)),
     )
-    parts.keep_tokens(run, ingested)
-    return made
 
 
 @step
 def build_graph(run: Run, ingested: Ref) -> Ref:
     """Drop loops and repeats, and orient the rest into a CSR."""
-    graph = run.reuse_or_make(
+    graph = run.derive(
         "graph",
-        [ingested, triangles.REVISION, run.device.kind],
-        lambda: triangles.build_graph(parts.stored_edges(run, ingested), run.params.compute),
+        [*edge_parts.edges_key(run, ingested), triangles.REVISION, run.device.kind],
+        lambda: triangles.build_graph(edge_parts.stored_edges(run, ingested), run.params.compute),
     )
-    for rows in parts.row_files(run, ingested):
+    for rows in edge_parts.row_files(run, ingested):
         run.store.forget(rows)
+    edge_parts.offer_rows(run, ingested)
     return graph

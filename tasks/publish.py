@@ -7,9 +7,7 @@ from typing import Any
 
 import httpx
 from prefect.artifacts import create_markdown_artifact
-from prefect.client.orchestration import get_client
 from prefect.events import emit_event
-from prefect.runtime import flow_run
 
 from warploom.errors import WarploomError
 from warploom.pipeline import reporting
@@ -19,6 +17,7 @@ from warploom.report import markdown
 from warploom.storage.catalog import Basis, OvertakenError
 from warploom.storage.manifest import Manifest
 from warploom.tasks.artifacts import create_artifacts, has_artifacts
+from warploom.tasks.run_names import name_run
 from warploom.tasks.step import step
 
 log = logging.getLogger(__name__)
@@ -30,14 +29,12 @@ def commit(run: Run) -> str | None:
 
     None means that the run must train and be judged again, from the version that is current now.
     """
+    run.store.wait()
     newest = run.store.newest(run.name)  # on a retry it may be ours, if only the reply was lost
-    if newest and newest.fingerprint == run.draft.fingerprint:
+    if newest and _is_same(run, newest):
         # The inputs may have been made private since, and the version's outputs follow its record.
         run.store.backend.restrict(run.access, run.store.catalog(run.name).key(newest.version))
         return newest.ref
-    if run.kept_rolled_back:
-        run.start_over()
-        return None
     run.committed = True
     try:
         return run.store.commit(run.draft, Basis(run.draft.parent, run.first_new_topic)).ref
@@ -60,9 +57,7 @@ def publish(run: Run, version: str) -> dict[str, Any]:
     if not run.committed:
         log.info("Nothing has changed since %s, so there is no new version.", version)
     try:
-        with get_client(sync_client=True) as client:
-            name = version + ("" if run.committed else " (unchanged)")
-            client.set_flow_run_name(flow_run.id, name)
+        name_run(version + ("" if run.committed else " (unchanged)"))
         # The run that committed an unchanged version may have been killed before it got here.
         if run.committed or not has_artifacts(manifest):
             _emit("warploom.version.committed", manifest)
@@ -82,12 +77,20 @@ def write_report(run: Run, version: str) -> str | None:
     """Draw the version as one HTML file. It is committed by now, so this cannot fail the run."""
     out = run.params.report
     try:
+        if not (run.committed or out) and (page := reporting.report_as_it_is(run.store, version)):
+            return str(page)
         return str(
             reporting.write_report(run.store, version, Path(out) if out else None, run.access)
         )
     except WarploomError as error:
         log.warning("%s `warploom report %s` draws it again.", error.message, version)
         return None
+
+
+def _is_same(run: Run, newest: Manifest) -> bool:
+    """A step that was damaged and made again is no reason to undo a rollback."""
+    asked_again = run.was_rolled_back(newest) and newest.request == run.request
+    return asked_again or newest.fingerprint == run.draft.fingerprint
 
 
 def _emit(event: str, version: Manifest) -> None:

@@ -28,8 +28,11 @@ RETRY_SECONDS = [1.0, 5.0, 25.0]
 _started: ContextVar[list[UUID] | None] = ContextVar("started", default=None)
 
 
-def step(function: Callable[Arguments, Returned]) -> Task[Arguments, Returned]:
-    """Make a Prefect task that retries passing faults, and never bad input or a bug."""
+def step(function: Callable[Arguments, Returned], title: str = "") -> Task[Arguments, Returned]:
+    """Make a Prefect task that retries passing faults, and never bad input or a bug.
+
+    A `title` for its runs may name its arguments in braces.
+    """
     name = function.__name__.replace("_", " ")
 
     @wraps(function)
@@ -41,7 +44,7 @@ def step(function: Callable[Arguments, Returned]) -> Task[Arguments, Returned]:
 
     return Task(
         noted,
-        task_run_name=name,
+        task_run_name=title or name,
         retries=len(RETRY_SECONDS),
         retry_delay_seconds=RETRY_SECONDS,
         retry_condition_fn=_may_pass,

@@ -5,6 +5,7 @@ from typing import Any
 from warploom.pipeline import topics
 from warploom.pipeline.run import Run
 from warploom.pipeline.starting import newest_model, start_of
+from warploom.pipeline.stored_hints import hint_refs, load_hints
 from warploom.storage.store import Made, fingerprint
 from warploom.tasks.configure import ASK_GCN, chosen
 from warploom.tasks.step import step
@@ -18,15 +19,20 @@ def train_topics(run: Run, corpus: Ref, config: Ref) -> Ref:
     """Train, or go on from the checkpoint of a run that was killed."""
     params = run.params
     inputs = [corpus, params.topics, params.words, training.REVISION, run.device.kind]
+    if hints := hint_refs(run):
+        inputs.append(hints)
     run.first_new_topic = None
     with run.step("topics"):
         newest = newest_model(run, fingerprint(*inputs))
-        made = Made(newest, reused=True) if newest else _train(run, corpus, config, inputs)
-    run.store.forget(corpus)
+        made = Made(newest, reused=True) if newest else _train(run, corpus, config, hints, inputs)
+    if params.compute.memory_limit or not any("corpus" in each.reads for each in run.analyses):
+        run.store.forget(corpus)
     return run.record("topics", inputs, made)
 
 
-def _train(run: Run, corpus: Ref, config: Ref, inputs: list[Any]) -> Made:
+def _train(
+    run: Run, corpus: Ref, config: Ref, hints: dict[str, list[Ref]], inputs: list[Any]
+) -> Made:
     params, start = run.params, start_of(run)
     checkpoints = run.store.checkpoints(fingerprint(*inputs, *start.key))
 
@@ -42,10 +48,11 @@ def _train(run: Run, corpus: Ref, config: Ref, inputs: list[Any]) -> Made:
             fresh=start.fresh,
             first_id=start.next_id,
             checkpoints=checkpoints,
+            hints=load_hints(run, hints),
         )
 
     made = run.store.reuse_or_make("topics", [*inputs, *start.key], train)
-    checkpoints.clear()
+    run.store.after_writes(checkpoints.clear)
     if max(run.load(made.ref).lineage.ids) >= start.next_id:
         run.first_new_topic = start.next_id
     return made

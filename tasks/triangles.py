@@ -16,8 +16,6 @@ def count_triangles(run: Run, graph: Ref, config: Ref) -> Ref:
     def count() -> TriangleCount:
         built = run.load(graph)
         found = triangles.count_graph(built, compute, config=chosen(run, config), per_vertex=True)
-        if not triangles.leaves_room(built, compute):
-            run.store.forget(graph)
         return found.without_graph()
 
     return run.reuse_or_make("triangles", [graph, triangles.REVISION, run.device.kind], count)

@@ -9,7 +9,7 @@ from warploom.params.tuning import MeasureParams, TrainParams
 
 REFERENCE = Path(__file__).parents[1] / "docs" / "reference.md"
 START, END = "<!-- options -->\n", "<!-- /options -->\n"
-NO_FLAG = {"schedule", "timezone"}  # only a pipeline file has these
+NO_FLAG = {"schedule"}  # only a pipeline file has it
 
 
 def groups():
@@ -25,10 +25,11 @@ def groups():
 def row(model, key):
     field = model.model_fields[key]
     flag = "" if key in NO_FLAG else flag_of(model, key).name
-    flags = [flag, f"--no-{flag[2:]}"] if field.annotation == bool | None else [flag]
+    may_be_off = field.annotation == bool | None or field.default is True
+    flags = [flag, f"--no-{flag[2:]}"] if may_be_off else [flag]
     default = f"`{field.default}`" if type(field.default) in (int, float, str) else ""
-    if field.default is False:
-        default = "off"
+    if isinstance(field.default, bool):
+        default = "on" if field.default else "off"
     shown = ", ".join(f"`{each}`" for each in flags if each)
     cells = [shown, f"`{key}`", default, escaped(field.description)]
     return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells) + "\n"

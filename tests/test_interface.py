@@ -45,7 +45,8 @@ def keys(model, path):
 
 def arguments():
     calls = {
-        name: getattr(warploom, name) for name in ("count_triangles", "fit_topics", "load", "LDA")
+        name: getattr(warploom, name)
+        for name in ("count_triangles", "find_groups", "fit_topics", "load", "LDA")
     }
     for name, call in (calls | {"Corpus.from_tokens": warploom.Corpus.from_tokens}).items():
         for parameter in inspect.signature(call).parameters.values():

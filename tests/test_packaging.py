@@ -1,6 +1,7 @@
 """The package works when it is installed, away from the checkout and with no extras."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -67,3 +68,11 @@ def test_installed_from_a_wheel_and_from_git(tmp_path):
         assert demo["version"] == 1
         assert demo["triangles"]["triangles"] > 0
         run(venv / "bin" / "python", "-c", PREDICT, cwd=work)
+
+
+def test_numba_and_cupy_are_imported_before_any_of_their_parts():
+    """Else a thread that starts with a part deadlocks with one that starts with the whole."""
+    for file in (*ROOT.glob("gpu_kernels/*/*.py"), *ROOT.glob("warploom/*/*.py")):
+        for whole, part in (("numba", r"numba\.\w"), ("cupy", r"(cupy\.\w|cupyx)")):
+            first = re.search(rf"^(?:import|from) (?:{whole}\s|({part}))", file.read_text(), re.M)
+            assert not (first and first[1]), file

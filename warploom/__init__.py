@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from warploom.api.estimator import LDA
+    from warploom.api.groups import find_groups
     from warploom.api.topics import fit_topics
     from warploom.api.triangles import count_triangles
     from warploom.api.versions import load
     from warploom.errors import InputError
     from warploom.values.corpus import Corpus
 
-__all__ = ["LDA", "Corpus", "InputError", "count_triangles", "fit_topics", "load"]
+__all__ = ["LDA", "Corpus", "InputError", "count_triangles", "find_groups", "fit_topics", "load"]
 
 _HOMES = {
     "LDA": "warploom.api.estimator",
     "Corpus": "warploom.values.corpus",
     "InputError": "warploom.errors",
     "count_triangles": "warploom.api.triangles",
+    "find_groups": "warploom.api.groups",
     "fit_topics": "warploom.api.topics",
     "load": "warploom.api.versions",
 }

@@ -1,15 +1,17 @@
 """Numba's decorator with this project's settings, typed so that callers are still checked."""
 
+import threading
 from collections.abc import Callable
-from functools import partial
+from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
 from warploom.values.arrays import Array, HostArray, to_host
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_deferring = threading.Lock()
 
 
 def serial(function: Function, **options: Any) -> Function:
@@ -17,11 +19,38 @@ def serial(function: Function, **options: Any) -> Function:
 
     The cache does not notice an edit to a function that this one calls in another file.
     """
-    compile_ = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(Function, compile_(cache=True))
-    except RuntimeError:  # no folder is writable, as in some containers
-        return cast(Function, compile_())
+    return cast(Function, update_wrapper(_Deferred(function, options), function))
+
+
+class _Deferred:
+    """Imports Numba only when it is first used, which spares work on a GPU half a second."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+        self._compiled: Any = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._compiled or self._dispatcher())(*arguments, **named)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba takes this for, in another compiled function."""
+        return self._dispatcher()._numba_type_
+
+    def _dispatcher(self) -> Any:
+        import numba
+
+        with _deferring:
+            if self._compiled is None:
+                options = {"nogil": True, "error_model": "numpy", **self._options}
+                try:
+                    self._compiled = numba.njit(self._function, cache=True, **options)
+                except RuntimeError:  # no folder is writable, as in some containers
+                    self._compiled = numba.njit(self._function, **options)
+        return self._compiled
 
 
 def read_only(array: Array) -> HostArray:

@@ -12,8 +12,11 @@ On a GPU:
 Rows that do not fit stream through the GPU; past 16 passes the host builds the graph instead.
 """
 
+from contextlib import nullcontext
+
+from warploom.gpu_kernels.csr import vertices
 from warploom.gpu_kernels.devices import on_device
-from warploom.values.arrays import Array, namespace, on_gpu
+from warploom.values.arrays import Array, on_gpu
 from warploom.values.execution import Device
 from warploom.values.graph import Edges, Graph
 
@@ -34,13 +37,5 @@ def build_csr(edges: Edges, device: Device) -> Graph:
 
 def degrees(graph: Graph) -> Array:
     """Each vertex number's neighbours in both directions, as int32, where the graph is."""
-    if not on_gpu(graph.offsets):
-        from warploom.gpu_kernels.csr import cpu
-
-        return cpu.degrees(graph)
-    xp = namespace(graph.offsets)
-    with on_device(graph.offsets.device.id):
-        counts = xp.diff(graph.offsets).astype(xp.int32)
-        if graph.edges:
-            xp.add.at(counts, graph.neighbors, xp.int32(1))
-    return counts
+    with on_device(graph.offsets.device.id) if on_gpu(graph.offsets) else nullcontext():
+        return vertices.degrees(graph)

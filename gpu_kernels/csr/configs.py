@@ -1,4 +1,4 @@
-"""The programs that build a CSR on a GPU."""
+"""The programs that build a CSR on a GPU, and work out its vertices' figures."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -23,7 +23,12 @@ def sorting(wide: bool) -> Program:
     return Program.of("csr/sort_rows.cu", WIDE=int(wide))
 
 
+@cache
+def vertices(wide: bool) -> Program:
+    return Program.of("csr/vertices.cu", WIDE=int(wide))
+
+
 def programs() -> Iterator[Program]:
     yield from (numbering(4), numbering(8), STREAMING)
     for wide in (False, True):
-        yield from (bucketing(wide), sorting(wide))
+        yield from (bucketing(wide), sorting(wide), vertices(wide))

@@ -30,16 +30,21 @@ sums its part of the words, and all apply the sums. GPUs in one host read these 
 beside the next phase's first kernel. Without peer access they copy them, and wait twice a phase.
 A share that does not fit is streamed in shards: from pinned memory at about 8 bytes a token for a
 GPU, and from disk for a CPU.
+
+Inference never passes over all the topics. Each word keeps a ballot of its 16 leading topics, a
+document's words elect its 16 candidates, and EM runs over those alone. The same election finds a
+document's nearest neighbours, and averages mixtures over links.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from warploom.gpu_kernels.lda.shapes import Membership, Shape, Shard
+from warploom.gpu_kernels.lda.shapes import Membership, Rows, Shape, Shard, Weighing
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
 from warploom.values.execution import Device, KernelConfig
+from warploom.values.mixtures import Mixtures
 
 
 class Table(Protocol):
@@ -62,6 +67,70 @@ class Table(Protocol):
         self, offsets: HostArray, words: Array, mixtures: HostArray, key: int
     ) -> tuple[HostArray, HostArray]:
         """Each token's probability under its document's mixture, and a topic drawn for it."""
+
+    def count(self, documents: Rows, lengths: HostArray, topics: HostArray) -> None:
+        """Add each document's first `lengths` tokens, all under its one topic."""
+
+    def entropies(self, inverses: HostArray, prior: float) -> tuple[HostArray, HostArray]:
+        """Per word, that of its topics, whose masses are (count + prior) * inverse; its tokens."""
+
+    def ballots(self, inverses: HostArray, strengths: HostArray) -> Mixtures:
+        """Per word, its leading topics by count * inverse, with their parts of its strength."""
+
+    def refine(
+        self, documents: Rows, candidates: Mixtures, weighing: Weighing, room: float
+    ) -> Mixtures:
+        """Fit each document's mixture over its candidates, with `room` bytes of scratch.
+
+        It lists the topics that would hold at least one of its tokens, when rounded.
+        """
+
+    def best_cells(self, scales: HostArray, keep: int, room: float) -> SparseCounts | None:
+        """Few cells but each topic's `keep` best by count * the word's scale. It spoils the table.
+
+        None where the host would read all the cells as quickly.
+        """
+
+
+class Votes(Protocol):
+    """Products of sparse matrices, in integers, so that the twins agree exactly."""
+
+    def put(self, array: Array) -> Array:
+        """A flat array on this device."""
+
+    def elect(self, rows: Rows, ballots: Mixtures, width: int, least: int = 0) -> Mixtures:
+        """Per row, the leading columns of the sum of its items' ballots, as shares of WHOLE.
+
+        An item's value, as uint16, is its strength out of WHOLE. An item of -1 casts no ballot.
+        Shares under `least` are left out.
+        """
+
+    def turn(self, rows: Rows, size: int, both: bool = False) -> Rows:
+        """The transpose, or with `both` the matrix plus that, with a row's items in any order."""
+
+
+class Points(Protocol):
+    """Linear algebra on the rows of float32 matrices. No result depends on the threads."""
+
+    def put(self, array: HostArray) -> Array: ...
+
+    def combine(self, rows: Rows, points: Array) -> Array:
+        """`rows @ points`."""
+
+    def project(self, points: Array, onto: HostArray) -> Array:
+        """`points @ onto.T`."""
+
+    def cross(self, left: Array, right: Array) -> HostArray:
+        """`left.T @ right`, for two of one shape."""
+
+    def normalise(self, points: Array, centre: HostArray) -> None:
+        """Take `centre` from each point, and scale it to length 1 unless it is then 0."""
+
+    def largest(self, scores: Array) -> HostArray:
+        """Per row, the column of its largest."""
+
+    def leading_rows(self, scores: Array) -> tuple[HostArray, HostArray]:
+        """Per column, the rows of its LEADING largest, in order and then -1; and those scores."""
 
 
 class Changes(Protocol):
@@ -134,6 +203,26 @@ def open_table(vocabulary: int, topics: int, beta: float, device: Device) -> Tab
     from warploom.gpu_kernels.lda.cpu_table import CpuTable
 
     return CpuTable(vocabulary, topics, beta)
+
+
+def open_votes(device: Device) -> Votes:
+    if device.kind == "cuda":
+        from warploom.gpu_kernels.lda import cuda_votes
+
+        return cuda_votes
+    from warploom.gpu_kernels.lda import cpu_votes
+
+    return cpu_votes
+
+
+def open_points(device: Device) -> Points:
+    if device.kind == "cuda":
+        from warploom.gpu_kernels.lda import cuda_points
+
+        return cuda_points
+    from warploom.gpu_kernels.lda import cpu_points
+
+    return cpu_points
 
 
 def open_sampler(

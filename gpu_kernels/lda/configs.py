@@ -24,6 +24,9 @@ TABLE = Program("lda/table.cu")
 EXCHANGE = Program("lda/exchange.cu")
 MIXTURES = Program("lda/mixtures.cu")
 PRESENCE = Program("lda/presence.cu")
+INFER = Program("lda/infer.cu")
+VOTES = Program("lda/votes.cu")
+POINTS = Program("lda/points.cu")
 
 
 def sampler_for(params: LdaParams, kind: str = "cuda") -> str:
@@ -56,6 +59,7 @@ def sampling(sampler: str, roomy: bool, entry_bytes: int) -> Program:
 
 
 def programs() -> Iterator[Program]:
-    yield from (INDEX, TABLE, EXCHANGE, MIXTURES, PRESENCE, sampling("full", True, 2))
+    yield from (INDEX, TABLE, EXCHANGE, MIXTURES, PRESENCE, INFER, VOTES, POINTS)
+    yield sampling("full", True, 2)
     for roomy in (False, True):
         yield from (sampling("pooled", roomy, 2), sampling("full", roomy, 4))

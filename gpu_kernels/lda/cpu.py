@@ -8,8 +8,8 @@ import numpy as np
 from warploom.gpu_kernels.lda import cpu_counts, cpu_draws
 from warploom.gpu_kernels.lda.cpu_draws import Documents, Model, Workspace
 from warploom.gpu_kernels.lda.cpu_exchange import CpuExchange
-from warploom.gpu_kernels.lda.cpu_table import CpuTable, document_runs
-from warploom.gpu_kernels.lda.shapes import Membership, Shape, Shard
+from warploom.gpu_kernels.lda.cpu_table import CpuTable
+from warploom.gpu_kernels.lda.shapes import Membership, Shape, Shard, document_runs
 from warploom.gpu_kernels.scratch import Scratch, evict
 from warploom.gpu_kernels.threads import spread
 from warploom.host import cores

@@ -1,4 +1,4 @@
-"""How the CPU twin's loops are compiled, and two steps that Numba cannot express."""
+"""How the CPU twin's loops are compiled, and three steps that Numba cannot express."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 
 from warploom.gpu_kernels.lda.shapes import VECTOR_WIDTH
 from warploom.jit import Function, serial
+from warploom.values.mixtures import LEADING
 
 # Without Numba's runtime a function cannot allocate, but nor does it count references to arrays:
 # atomic operations, for which all threads would contend at every token.
@@ -83,5 +84,33 @@ def _sum_by_lane(_: Any, table: Any, row: Any, beta: Any, scales: Any, running: 
     return numba.void(table, numba.intp, numba.float32, scales, running), generate
 
 
+def _claim(_: Any, chances: Any, scaled: Any, weight: Any, sums: Any) -> Any:
+    """`sums += chances * weight / (chances @ scaled)`, on rows of LEADING floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats, lanes = (ir.VectorType(kind, LEADING) for kind in (ir.FloatType(), ir.IntType(32)))
+
+        def row(position: int) -> Any:
+            array = context.make_array(signature.args[position])
+            data = array(context, builder, arguments[position]).data
+            return builder.bitcast(data, floats.as_pointer())
+
+        def shuffled(vector: Any, order: list[int]) -> Any:
+            return builder.shuffle_vector(vector, vector, lanes(order))
+
+        each = builder.load(row(0), align=4)
+        total, apart = builder.fmul(each, builder.load(row(1), align=4)), LEADING
+        while apart := apart // 2:
+            total = builder.fadd(total, shuffled(total, [j ^ apart for j in range(LEADING)]))
+        first = ir.IntType(32)(0)
+        share = builder.fdiv(arguments[2], builder.extract_element(total, first))
+        shares = shuffled(builder.insert_element(floats(None), share, first), [0] * LEADING)
+        added = builder.fadd(builder.load(row(3), align=4), builder.fmul(each, shares))
+        builder.store(added, row(3), align=4)
+
+    return numba.void(chances, scaled, numba.float32, sums), generate
+
+
+claim: Any = intrinsic(_claim)
 prefetch: Any = intrinsic(_prefetch)
 sum_by_lane: Any = intrinsic(_sum_by_lane)

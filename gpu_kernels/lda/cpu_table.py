@@ -1,18 +1,18 @@
 """The word-topic table on the host."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from warploom.gpu_kernels.lda import cpu_counts, cpu_mixtures
+from warploom.gpu_kernels.lda import cpu_counts, cpu_infer, cpu_mixtures, cpu_votes
 from warploom.gpu_kernels.lda.cpu_draws import SPAN, Model
-from warploom.gpu_kernels.lda.shapes import width_for
+from warploom.gpu_kernels.lda.shapes import CACHED, Rows, Weighing, document_runs, width_for
 from warploom.gpu_kernels.threads import slices, spread
 from warploom.host import cores
 from warploom.jit import read_only
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
+from warploom.values.mixtures import LEADING, WHOLE, Mixtures
 
 _LEAST_CELLS = 1 << 17  # fewer are not worth a thread
 
@@ -91,6 +91,46 @@ class CpuTable:
         spread(explain, document_runs(offsets, 1 << 12))
         return found
 
+    def count(self, documents: Rows, lengths: HostArray, topics: HostArray) -> None:
+        offsets, words = read_only(documents.offsets), read_only(documents.items)
+        cpu_infer.count_documents(offsets, lengths, words, topics, self.counts)
+        self._totals += np.bincount(topics, lengths, len(self._totals)).astype(np.int64)
+
+    def entropies(self, inverses: HostArray, prior: float) -> tuple[HostArray, HostArray]:
+        entropies, masses = np.empty(len(self.counts)), prior * inverses
+        given = inverses, prior, masses.sum(), (masses * np.log(masses)).sum()
+        tokens = np.zeros(len(self.counts), np.int64)
+        spread(
+            lambda r: cpu_infer.word_entropies(self.counts[r], *given, entropies[r], tokens[r]),
+            self._row_runs,
+        )
+        return entropies, tokens
+
+    def ballots(self, inverses: HostArray, strengths: HostArray) -> Mixtures:
+        def fill(run: slice, entries: HostArray) -> None:
+            cpu_infer.word_ballots(self.counts[run], inverses, strengths[run], entries)
+
+        return cpu_votes.gathered(fill, self._row_runs)
+
+    def refine(
+        self, documents: Rows, candidates: Mixtures, weighing: Weighing, room: float
+    ) -> Mixtures:
+        offsets, words = read_only(documents.offsets), read_only(documents.items)
+        model = self.counts, read_only(weighing.inverses), read_only(weighing.weights)
+        priors = np.float32(weighing.alpha), np.float32(weighing.beta), weighing.steps
+
+        def fill(run: slice, entries: HostArray) -> None:
+            given = offsets[run.start :], words, candidates.offsets[run.start :], candidates.topics
+            cache, scratch = (np.zeros((rows, LEADING), np.float32) for rows in (CACHED, 3))
+            cpu_infer.refine(*given, *model, *priors, cache, scratch, entries)
+            tokens = np.diff(offsets[run.start : run.stop + 1])
+            cpu_votes.as_shares(entries, WHOLE // 2 // np.maximum(tokens, 1))
+
+        return cpu_votes.gathered(fill, document_runs(offsets, 1 << 12))
+
+    def best_cells(self, scales: HostArray, keep: int, room: float) -> None:
+        return None
+
     def model(self) -> Model:
         """The table as it stands."""
         smoothing = max(len(self.counts), 1) * self._beta
@@ -98,14 +138,6 @@ class CpuTable:
         less_one = (1 / (np.maximum(self._totals - 1, 0) + smoothing)).astype(np.float32)
         beta = np.float32(self._beta)
         return Model(self.counts, self._priors, self._alpha, inverses, less_one, beta)
-
-
-def document_runs(offsets: HostArray, least_tokens: int) -> list[slice]:
-    """Runs of documents for threads to take: several a core, unless that would make them tiny."""
-    tokens = int(offsets[-1] - offsets[0])
-    runs = max(1, min(16 * cores(), tokens // least_tokens))
-    cuts = np.searchsorted(offsets, offsets[0] + tokens * np.arange(1, runs) // runs)
-    return [slice(*run) for run in pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))]
 
 
 def cell_offsets(table: HostArray) -> HostArray:

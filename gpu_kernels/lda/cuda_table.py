@@ -5,15 +5,18 @@ import numpy as np
 
 from warploom.errors import DeviceError
 from warploom.gpu_kernels.launching import accumulate, attribute, blocks_for
-from warploom.gpu_kernels.lda.configs import MIXTURES, TABLE
-from warploom.gpu_kernels.lda.shapes import EM_STEPS, PHASES, width_for
+from warploom.gpu_kernels.lda.configs import INFER, MIXTURES, TABLE
+from warploom.gpu_kernels.lda.cuda_votes import PaddedRows, counters_for
+from warploom.gpu_kernels.lda.shapes import CACHED, EM_STEPS, PHASES, Rows, Weighing, width_for
 from warploom.gpu_kernels.transfer import download, upload
 from warploom.values.arrays import Array, HostArray
 from warploom.values.counts import SparseCounts
+from warploom.values.mixtures import LEADING, Mixtures
 
 BLOCK = 256
 WARPS = BLOCK // 32
 _ADDED_AT_ONCE = 1 << 17  # cells
+_CLASSES = 256  # of words, for the kernels that go down the columns
 
 
 class CudaTable:
@@ -43,8 +46,13 @@ class CudaTable:
             _per_row(
                 "add_packed", rows, *map(upload, (part.offsets, part.columns, part.values)), times
             )
-        self.sums[: self.topics].set(self.totals() + times * counts.column_sums())
-        self.invert()
+        self._add_up()
+
+    def count(self, documents: Rows, lengths: HostArray, topics: HostArray) -> None:
+        given = upload(documents.offsets), documents.size, upload(lengths), upload(documents.items)
+        grid, table = blocks_for(documents.size, WARPS), (self.width, self.counts)
+        INFER.launch("count_documents", grid, BLOCK, *given, upload(topics), *table)
+        self._add_up()
 
     def apply(self, changes: Array, phase: int) -> None:
         """Move `changes`, which has a row for each word of this phase, into the counts."""
@@ -89,10 +97,73 @@ class CudaTable:
         MIXTURES.launch("explain_tokens", len(mixtures), BLOCK, *arguments)
         return chances.get(), drawn.get()
 
+    def entropies(self, inverses: HostArray, prior: float) -> tuple[HostArray, HostArray]:
+        entropies, masses = cupy.empty(len(self.counts), np.float64), prior * inverses
+        tokens = cupy.empty(len(self.counts), np.int64)
+        INFER.launch(
+            "word_entropies",
+            blocks_for(len(self.counts), WARPS),
+            BLOCK,
+            *(self.counts, *self.counts.shape, upload(inverses), np.float64(prior)),
+            *(masses.sum(), (masses * np.log(masses)).sum(), entropies, tokens),
+        )
+        return entropies.get(), tokens.get()
+
+    def ballots(self, inverses: HostArray, strengths: HostArray) -> Mixtures:
+        out, (room, warps) = PaddedRows(len(self.counts)), counters_for(self.width)
+        padded = upload(np.pad(inverses, (0, self.width - self.topics)))
+        INFER.launch(
+            "word_ballots",
+            blocks_for(len(self.counts), warps),
+            32 * warps,
+            *(self.counts, *self.counts.shape, padded, upload(strengths), room, *out.arguments),
+            shared=4 * room * warps,
+        )
+        return out.packed()
+
+    def refine(
+        self, documents: Rows, candidates: Mixtures, weighing: Weighing, room: float
+    ) -> Mixtures:
+        out, warps = PaddedRows(documents.size), 4
+        affordable = max(int(room) // (4 * LEADING * CACHED * warps), 1)
+        grid = min(
+            blocks_for(documents.size, warps), 8 * attribute("MultiProcessorCount"), affordable
+        )
+        cache = cupy.empty(grid * warps * CACHED * LEADING, np.float32)
+        INFER.launch(
+            "refine",
+            grid,
+            32 * warps,
+            *(upload(documents.offsets), documents.size, upload(documents.items)),
+            *(candidates.offsets, candidates.topics, self.counts, self.width),
+            *(upload(weighing.inverses), upload(weighing.weights)),
+            *(np.float32(weighing.alpha), np.float32(weighing.beta), weighing.steps),
+            *(CACHED, cache, *out.arguments),
+        )
+        return out.packed()
+
+    def best_cells(self, scales: HostArray, keep: int, room: float) -> SparseCounts:
+        # Of the best scores in each class of words, the keep-th cannot beat the keep-th of all.
+        classes, sent = 2 * keep, upload(scales)
+        scores = cupy.empty((classes, self.width), np.float32)
+        self._per_column("best_scores", classes, sent, scores)
+        floors = np.partition(scores.get(), -keep, axis=0)[-keep]
+        self._per_column("clear_below", _CLASSES, sent, upload(floors))
+        return self.sparse(room)
+
     def invert(self) -> None:
         """Bring the factors up to date with the sums."""
         arguments = (self.sums, self.topics, self.width, self._smoothing, self.factors)
         TABLE.launch("invert", blocks_for(self.topics, BLOCK), BLOCK, *arguments)
+
+    def _add_up(self) -> None:
+        self.sums.data.memset_async(0, self.sums.nbytes, cupy.cuda.get_current_stream())
+        self._per_column("sum_columns", _CLASSES, self.sums)
+        self.invert()
+
+    def _per_column(self, kernel: str, classes: int, *arguments: object) -> None:
+        grid = blocks_for(classes * self.width, BLOCK)
+        TABLE.launch(kernel, grid, BLOCK, self.counts, *self.counts.shape, classes, *arguments)
 
     def _model(self) -> tuple[object, ...]:
         return self.counts, self.factors, self.topics, self.width, self.beta

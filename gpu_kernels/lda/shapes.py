@@ -2,23 +2,60 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
 
 from warploom.gpu_kernels.lda.bins import bin_of
-from warploom.values.arrays import Array, HostArray
+from warploom.host import cores
+from warploom.values.arrays import Array, HostArray, to_host
 from warploom.values.execution import Device
 
 PHASES = 2  # parts of a sweep; the word-topic counts are brought up to date after each
 GROUP = 16  # slots that share a pool on a GPU
 CHOICES = 4  # topics that a document starts on
 VECTOR_WIDTH = 8  # floats in a CPU's vector
-EM_STEPS = 30  # for a new document's mixture
+EM_STEPS = 30  # for a mixture over all the topics
+CACHED = 1024  # tokens of a document whose chances are kept between the steps of `Table.refine`
+CROSS_RUN = 1024  # points whose products are summed in single precision
 GOLDEN = 0x9E3779B97F4A7C15  # SplitMix64's step: adding it to a key moves all positions on by 1
 
 
 def width_for(topics: int) -> int:
     """Cells in a row of a table: the topics, padded for vector loads."""
     return -(-topics // VECTOR_WIDTH) * VECTOR_WIDTH
+
+
+def document_runs(offsets: HostArray, least_tokens: int) -> list[slice]:
+    """Runs of documents for threads to take: several a core, unless that would make them tiny."""
+    tokens = int(offsets[-1] - offsets[0])
+    runs = max(1, min(16 * cores(), tokens // least_tokens))
+    cuts = np.searchsorted(offsets, offsets[0] + tokens * np.arange(1, runs) // runs)
+    return [slice(*run) for run in pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1}))]
+
+
+class Rows(NamedTuple):
+    """A sparse matrix: row r has `items[offsets[r]:offsets[r + 1]]`, perhaps with values."""
+
+    offsets: Array  # int64
+    items: Array  # int32
+    values: Array = None
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+
+class Weighing(NamedTuple):
+    """How `Table.refine` fits a mixture."""
+
+    inverses: Array  # float32 per topic: 1 / (n_k + V beta)
+    weights: Array  # float32 per word: how many tokens one of it counts as
+    alpha: float
+    beta: float
+    steps: int
 
 
 @dataclass(frozen=True)
@@ -75,6 +112,9 @@ class Shard:
     @property
     def tokens(self) -> int:
         return len(self.words)
+
+    def on_host(self) -> Shard:
+        return replace(self, words=to_host(self.words))
 
     def part(self, start: int, stop: int) -> Shard:
         """Its documents start..stop, as views."""

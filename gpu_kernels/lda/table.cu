@@ -29,7 +29,7 @@ extern "C" __global__ void invert(const i64* totals, int topics, int width, doub
   factors[2 * width + k] = 1 / (max(totals[k] - 1, 0LL) + smoothing);
 }
 
-// The rest take a warp per row.
+// The next three take a warp per row.
 extern "C" __global__ void count_cells(const int* table, int rows, int width, i64* cells) {
   const i64 row = thread_index() / 32;
   if (row >= rows) return;
@@ -67,4 +67,33 @@ extern "C" __global__ void add_packed(int* table, int rows, int width, const i64
 #pragma unroll 4
   for (i64 i = offsets[row] + lane(); i < offsets[row + 1]; i += 32)
     atomicAdd(&table[row * width + columns[i]], times * values[i]);
+}
+
+// The rest take a thread per topic and class of words; a word's class is its id modulo `classes`.
+extern "C" __global__ void sum_columns(const int* table, int rows, int width, int classes, u64* totals) {
+  const int k = thread_index() % width, first = thread_index() / width;
+  if (first >= classes) return;
+  i64 sum = 0;
+  for (i64 row = first; row < rows; row += classes) sum += table[row * width + k];
+  atomicAdd(&totals[k], u64(sum));
+}
+
+// A cell's score is its count times its word's scale.
+extern "C" __global__ void best_scores(const int* table, int rows, int width, int classes, const float* scales,
+                                       float* scores) {
+  const int k = thread_index() % width, first = thread_index() / width;
+  if (first >= classes) return;
+  float best = 0;
+  for (i64 row = first; row < rows; row += classes) best = max(best, table[row * width + k] * scales[row]);
+  scores[thread_index()] = best;
+}
+
+extern "C" __global__ void clear_below(int* table, int rows, int width, int classes, const float* scales,
+                                       const float* floors) {
+  const int k = thread_index() % width, first = thread_index() / width;
+  if (first >= classes) return;
+  for (i64 row = first; row < rows; row += classes) {
+    const int count = table[row * width + k];
+    if (count && count * scales[row] < floors[k]) table[row * width + k] = 0;
+  }
 }

@@ -63,12 +63,6 @@ class Labelling(Protocol):
     def keep_alike(self, graph: Graph, labels: Array) -> Graph:
         """The edges whose ends share a label. Each of its triangles lies within one label."""
 
-    def close_wedges(self, graph: Graph, wedges_before: Array, wedges: Array) -> Array:
-        """A row of corners for each triangle among one or more wedges, whose numbers rise.
-
-        A wedge is a pair v < w in a row u. They are numbered by u, then w, then v.
-        """
-
 
 def labelling_for(graph: Graph) -> Labelling:
     """The twin for where the graph is. A GPU must be the current one."""

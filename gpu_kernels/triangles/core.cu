@@ -5,7 +5,7 @@
 // Needs:   the matrix of core.cuh; its size a multiple of 256, its sources of 512.
 // Mapping: a block takes 256 w by 128 v, and a warp 64 by 64 of those. Slabs are copied to shared
 //          memory STAGES - 1 steps ahead.
-// Tuned:   TENSOR, which needs compute capability 8.0. Without it, plain popcounts do the same.
+// Tuned:   TENSOR, for compute capability 8 and 9. Without it, plain popcounts do the same.
 #include "triangles/core.cuh"
 #include "triangles/tally.cuh"
 

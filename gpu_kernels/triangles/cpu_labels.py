@@ -1,16 +1,15 @@
 """Host loops over a CSR whose vertices carry labels. A negative label is no label."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
 
-from warploom.gpu_kernels.threads import slices, spread
+from warploom.gpu_kernels.threads import spread
 from warploom.jit import read_only, serial
 from warploom.values.arrays import HostArray
 from warploom.values.graph import Graph
 
-_AT_ONCE = 2**18  # edges or wedges that a thread takes
+_AT_ONCE = 2**18  # edges that a thread takes
 
 
 def keep_alike(graph: Graph, labels: HostArray) -> Graph:
@@ -25,12 +24,6 @@ def keep_alike(graph: Graph, labels: HostArray) -> Graph:
     cuts = offsets.searchsorted(marks)
     kept = np.concatenate([neighbors[:0], *spread(keep, pairwise(cuts.tolist()))])
     return Graph(lengths.cumsum(dtype=lengths.dtype), kept, graph.ranked)
-
-
-def close_wedges(graph: Graph, wedges_before: HostArray, wedges: HostArray) -> HostArray:
-    csr = read_only(graph.offsets), read_only(graph.neighbors)
-    parts = [wedges[part] for part in slices(len(wedges), _AT_ONCE)]
-    return np.concatenate(spread(lambda part: _close_wedges(*csr, wedges_before, part), parts))
 
 
 @serial
@@ -53,26 +46,3 @@ def _keep_alike(
                 count += labels[v] == labels[u]
         lengths[u] = count - before
     return count
-
-
-@serial
-def _close_wedges(
-    offsets: HostArray, neighbors: HostArray, wedges_before: HostArray, wedges: HostArray
-) -> HostArray:
-    corners = np.empty((len(wedges), 3), np.int32)
-    found = 0
-    u = np.searchsorted(wedges_before, wedges[0], side="right") - 1
-    for wedge in wedges:
-        while wedges_before[u + 1] <= wedge:
-            u += 1
-        pair = wedge - wedges_before[u]
-        second = int((1 + math.sqrt(1 + 8.0 * pair)) / 2)
-        second -= second * (second - 1) // 2 > pair  # where the root was rounded up
-        v = neighbors[offsets[u] + pair - second * (second - 1) // 2]
-        w = neighbors[offsets[u] + second]
-        row = neighbors[offsets[v] : offsets[v + 1]]
-        place = np.searchsorted(row, w)
-        if place < len(row) and row[place] == w:
-            corners[found, 0], corners[found, 1], corners[found, 2] = u, v, w
-            found += 1
-    return corners[:found].copy()

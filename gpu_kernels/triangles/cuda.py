@@ -9,7 +9,7 @@ import numpy as np
 from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import attribute, blocks_for, filling_grid, finish, row_teams
 from warploom.gpu_kernels.transfer import upload
-from warploom.gpu_kernels.triangles import configs
+from warploom.gpu_kernels.triangles import configs, cuda_index
 from warploom.gpu_kernels.triangles.cuda_index import Index, build_index
 from warploom.values.arrays import Array
 from warploom.values.execution import Device, KernelConfig
@@ -113,7 +113,7 @@ class _PivotCounter(CudaCounter):
 
     def _queue_core(self, share: int, shares: int) -> None:
         size, sources = self._index.layout.core_size, self._index.layout.core_sources
-        program = configs.dense_core(has_tensor_cores())
+        program = configs.dense_core(cuda_index.has_bit_product())
         tile_rows = size // _CORE_TILE
         program.launch(
             "count_core",
@@ -122,11 +122,6 @@ class _PivotCounter(CudaCounter):
             *(self._index.core, size, sources, share, shares, self._tallies),
             shared=int(dict(program.defines)["STAGES"]) * _CORE_STAGE_BYTES,
         )
-
-
-def has_tensor_cores() -> bool:
-    """Whether the current GPU has the 1-bit product that the dense core is fast with."""
-    return attribute("ComputeCapability") >= 80
 
 
 def open_counter(

@@ -17,6 +17,7 @@ SPANS_PER_THREAD = 16  # of a block's task, at most
 BAND_SHARE = 0.7  # of L2, for one band of packed rows
 # What a core costs, in look-ups of the pivot kernel.
 PRODUCTS_PER_LOOKUP = 2500
+POPCOUNT_SLOWDOWN = 100  # of a product without tensor cores; the best of 1 to 200 on an H200
 CORE_START_UP = 10_000_000
 CORE_BYTES_PER_EDGE = 4  # at most, so that memory follows the edges
 _CORE_STEP, _SOURCE_GROUP, _MOST_SOURCES = 1024, 2048, 2**18
@@ -115,6 +116,11 @@ def build_index(
     return Index(layout, chunks, rows, spans, owners, core, *tasks)
 
 
+def has_bit_product() -> bool:
+    """Whether the GPU's tensor cores multiply bits. Older ones cannot; newer ones emulate it."""
+    return 80 <= attribute("ComputeCapability") < 100
+
+
 def _fit_core(
     program: Program, offsets: Array, neighbors: Array, layout: Layout, most: int
 ) -> Layout:
@@ -126,6 +132,8 @@ def _fit_core(
     sizes = _CORE_STEP * np.arange(1.0, most // _CORE_STEP + 1)
     sources = _SOURCE_GROUP * np.arange(1.0, groups + 1)[:, None]
     products = sizes**2 / 2 * (sources - 2 * sizes / 3)
+    if not has_bit_product():
+        products *= POPCOUNT_SLOWDOWN
     gain = saved.get()[:, : len(sizes)].cumsum(axis=0) - products / PRODUCTS_PER_LOOKUP
     gain[(sources < sizes) | (sizes * sources / 8 > CORE_BYTES_PER_EDGE * len(neighbors))] = 0
     group, step = np.unravel_index(gain.argmax(), gain.shape)

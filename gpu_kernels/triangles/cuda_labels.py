@@ -20,13 +20,3 @@ def keep_alike(graph: Graph, labels: Array) -> Graph:
     if len(kept):
         program.launch("keep_alike", grid, _BLOCK, *arguments, kept)
     return Graph(offsets, kept, graph.ranked)
-
-
-def close_wedges(graph: Graph, wedges_before: Array, wedges: Array) -> Array:
-    owners = cupy.searchsorted(wedges_before, wedges, side="right") - 1
-    pairs = wedges - wedges_before[owners]
-    corners, closed = cupy.empty((len(wedges), 3), np.int32), cupy.empty(len(wedges), np.bool_)
-    program, grid = labelling(graph.offsets.itemsize == 8), blocks_for(len(wedges), _BLOCK)
-    arguments = (graph.offsets, graph.neighbors, owners, pairs, len(wedges), corners, closed)
-    program.launch("close_wedges", grid, _BLOCK, *arguments)
-    return corners[closed]

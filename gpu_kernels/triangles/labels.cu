@@ -18,18 +18,3 @@ extern "C" __global__ void keep_alike(const Offset* offsets, const int* neighbor
   }
   if (!kept && lane() == 0) kept_offsets[u + 1] = count;
 }
-
-// Writes each wedge's corners, and whether an edge closes it. `owners` has the row of each, and
-// `pairs` its number there: the pairs v < w of a row are numbered by w, then v.
-extern "C" __global__ void close_wedges(const Offset* offsets, const int* neighbors,
-                                        const i64* owners, const i64* pairs, int wedges,
-                                        int* corners, bool* closed) {
-  const i64 i = thread_index();
-  if (i >= wedges) return;
-  const Row row = row_of(offsets, neighbors, owners[i]);
-  i64 second = (1 + sqrt(1 + 8.0 * pairs[i])) / 2;
-  second -= second * (second - 1) / 2 > pairs[i];  // where the root was rounded up
-  const int v = row[pairs[i] - second * (second - 1) / 2], w = row[second];
-  corners[3 * i] = owners[i], corners[3 * i + 1] = v, corners[3 * i + 2] = w;
-  closed[i] = row_of(offsets, neighbors, v).contains(w);
-}

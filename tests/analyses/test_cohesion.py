@@ -15,13 +15,15 @@ import pyarrow as pa
 import pytest
 
 from tests.oracles import triangles as oracle
-from warploom.analyses.cohesion import CohesionResult, chance, tallies
+from warploom.analyses.cohesion import CohesionResult, chance, measuring
 from warploom.analyses.cohesion.measuring import measure_cohesion
+from warploom.analyses.cohesion.owners import main_topics
 from warploom.doubts import collecting
 from warploom.params.compute import ComputeParams
-from warploom.pipeline.triangles import build_graph
+from warploom.pipeline.triangles import build_graph, count_graph
 from warploom.values.counts import SparseCounts
 from warploom.values.graph import Edges
+from warploom.values.mixtures import Mixtures
 
 TOPIC_IDS = (4, 9, 2, 7, 11)  # the last has no document
 SIZES = (40, 30, 30, 20)
@@ -36,16 +38,26 @@ TOPIC = {vertex: TOPIC_IDS[position] for vertex, position in POSITIONS.items() i
 TRIANGLES = oracle.all_triangles(oracle.neighbours(SRC, DST))
 
 
-def measure(spell=str, device="cpu", rows=(SRC, DST), positions=POSITIONS, **options):
+def measure(
+    spell=str,
+    device="cpu",
+    rows=(SRC, DST),
+    positions=POSITIONS,
+    counted=False,
+    built_on=None,
+    **options,
+):
     model = SimpleNamespace(
-        main_topics=np.array(list(positions.values())),
+        mixtures_without_links=SimpleNamespace(main=lambda: np.array(list(positions.values()))),
         documents=len(positions),
         lineage=SimpleNamespace(ids=TOPIC_IDS),
         params=SimpleNamespace(seed=0),
     )
     compute = ComputeParams(device=device, **options)
     ids = pa.table({"id": [spell(vertex) for vertex in positions]})
-    return measure_cohesion(build_graph(Edges(*rows), compute), model, ids, compute)
+    graph = build_graph(Edges(*rows), ComputeParams(device=built_on or device, **options))
+    table = count_graph(graph, compute, per_vertex=True).table() if counted else None
+    return measure_cohesion(graph, model, ids, compute, table)
 
 
 def test_each_topic_has_the_figures_of_its_own_subgraph(device):
@@ -158,7 +170,7 @@ def test_clustering_by_chance_keeps_its_digits_on_a_large_graph(size):
 def test_pairs_are_estimated_on_a_large_one(device, monkeypatch):
     counted = measure()
     exact = pairs_of(counted)
-    monkeypatch.setattr(tallies, "MOST_WEDGES", 3000)
+    monkeypatch.setattr(measuring, "MOST_WEDGES", 3000)
     result = measure(device=device.kind)
     assert not result.pairs_exact
     assert pairs_of(result)[frozenset({9, 7})] == pytest.approx(exact[frozenset({9, 7})], rel=0.15)
@@ -171,6 +183,15 @@ def test_devices_and_the_order_of_rows_change_nothing(device):
     columns = ["triangles", "shuffled_triangles", "shuffled_edges", "embedded"]
     assert found.topics.select(columns).equals(expected.topics.select(columns))
     assert found.pairs.equals(expected.pairs)
+
+
+def test_a_table_of_vertices_spares_a_count_and_changes_nothing(device):
+    assert measure(device=device.kind, counted=True).summary() == measure().summary()
+
+
+def test_the_twins_sample_the_same_wedges_of_the_same_graph(gpu, monkeypatch):
+    monkeypatch.setattr(measuring, "MOST_WEDGES", 3000)
+    assert measure(device="cuda", built_on="cpu").summary() == measure().summary()
 
 
 def assert_no_shares(summary, reason):
@@ -194,7 +215,8 @@ def test_an_author_has_the_topic_with_most_of_the_tokens_in_their_posts():
     offsets = np.cumsum([0, *(len(tokens) for _, tokens in posts)])
     assigned = np.array([topic for _, tokens in posts for topic in tokens], np.int16)
     model = SimpleNamespace(
-        doc_topic=SparseCounts.tally(offsets, assigned, 2),
+        mixtures_without_links=Mixtures.of_counts(SparseCounts.tally(offsets, assigned, 2)),
+        offsets=offsets,
         n_topics=2,
         documents=len(posts),
         lineage=SimpleNamespace(ids=(7, 8)),
@@ -207,6 +229,28 @@ def test_an_author_has_the_topic_with_most_of_the_tokens_in_their_posts():
     assert found.topics.select(["documents", "triangles"]).to_pydict() == {
         "documents": [1, 3],
         "triangles": [0, 1],
+    }
+
+
+def test_each_of_a_papers_authors_has_a_share_in_all_its_tokens():
+    papers = [
+        (["1", "2"], [0, 0, 0]),
+        (["2", "3", "4"], [1] * 4),
+        ([], [0]),
+        (None, [0]),
+        (["1.0"], [1]),
+    ]
+    offsets = np.cumsum([0, *(len(tokens) for _, tokens in papers)])
+    assigned = np.array([topic for _, tokens in papers for topic in tokens], np.int16)
+    mixtures = Mixtures.of_counts(SparseCounts.tally(offsets, assigned, 2))
+    model = SimpleNamespace(mixtures_without_links=mixtures, offsets=offsets, n_topics=2)
+    ids = pa.table({"id": range(len(papers)), "together": [authors for authors, _ in papers]})
+    names, main = main_topics(model, ids)
+    assert dict(zip(names.to_pylist(), main.tolist(), strict=True)) == {
+        "1": 0,
+        "2": 1,
+        "3": 1,
+        "4": 1,
     }
 
 

@@ -17,6 +17,8 @@ from tests.topics.texts import about, subject_of
 from warploom import LDA
 from warploom.gpu_kernels.devices import using
 
+pytestmark = pytest.mark.slow
+
 SUBJECTS = ["farm", "sky", "music"]
 TEXTS = about(*SUBJECTS)
 VECTORIZER = CountVectorizer().fit(TEXTS)

@@ -58,18 +58,48 @@ def test_what_it_cannot_do_is_declined(graph):
             call()
 
 
-@pytest.mark.slow
-def test_networkx_own_tests_pass_through_it(tmp_path):
-    module = "networkx.algorithms.tests.test_cluster"
-    chosen = "TestTriangles or TestClustering or TestTransitivity or TestAverageClustering"
+@pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
+def test_a_truss_is_networkx_own_with_its_attributes(graph):
+    with pytest.raises(nx.NetworkXNotImplemented, match="self loops"):
+        nx.k_truss(graph, 3, backend="warploom")
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    for k in (-1, 2, 3, 3.5, 4, 5, 6):
+        ours, theirs = nx.k_truss(graph, k, backend="warploom"), nx.k_truss(graph, k)
+        assert nx.utils.graphs_equal(ours, theirs)
+        assert list(ours.edges) == list(theirs.edges)
+    assert not nx.k_truss(nx.Graph(), 3, backend="warploom")
+
+
+def networkx_tests(folder, file, *options, **environment):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     done = subprocess.run(
-        [*command, "--pyargs", module, "-k", chosen],
-        env={**os.environ, "NETWORKX_TEST_BACKEND": "warploom", "PYTEST_ADDOPTS": ""},
-        cwd=tmp_path,
+        [*command, "--pyargs", f"networkx.algorithms.tests.{file}", *options],
+        env={
+            **os.environ,
+            "NETWORKX_TEST_BACKEND": "warploom",
+            "PYTEST_ADDOPTS": "",
+            **environment,
+        },
+        cwd=folder,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_networkx_own_tests_pass_through_it(tmp_path):
+    chosen = "TestTriangles or TestClustering or TestTransitivity or TestAverageClustering"
+    said = networkx_tests(tmp_path, "test_cluster", "-k", chosen)
     # There is no fallback, so what passed ran on the backend. The two with weights are declined.
-    assert re.search(r"\d+ passed, \d+ deselected, 2 xfailed", done.stdout)
+    assert re.search(r"\d+ passed, \d+ deselected, 2 xfailed", said)
+
+
+@pytest.mark.slow
+def test_networkx_own_truss_tests_pass_through_it(tmp_path):
+    # Their graphs are made by functions that only NetworkX has, so the log must say who ran.
+    options = ("-k", "k_truss", "-rP", "--log-level=DEBUG")
+    said = networkx_tests(tmp_path, "test_core", *options, NETWORKX_FALLBACK_TO_NX="True")
+    assert re.search(r"4 passed, \d+ deselected in", said)
+    assert "Using backend 'warploom' for call to 'k_truss'" in said

@@ -13,7 +13,8 @@ from warploom.gpu_kernels.gcn.configs import LAYERS, WIDTH
 from warploom.gpu_kernels.gcn.layers import Convolutions
 from warploom.values.graph import Graph
 
-SHORT, LONG, NEVER = "vertex-b128", "tricore-b128", "tricore-b1024"
+# The planted GPU is unlike any real one, so the shipped weights choose badly for it.
+SHORT, LONG, NEVER = "tricore-b1024", "tricore-b128", "vertex-b128"
 
 
 def graph_of(src, dst, offsets=np.int32):
@@ -36,7 +37,7 @@ def moved(graph, device):
 
 @cache
 def planted_timings(each=8, gpu="Test X1"):
-    """A thread per vertex wins where an edge's row is short, and a warp per edge where long."""
+    """One config wins where an edge's row is short, and another where it is long."""
     timings = []
     for family in FAMILIES:
         for seed in range(each):

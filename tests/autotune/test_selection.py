@@ -81,11 +81,13 @@ def test_a_misspelt_name_is_refused_on_any_device(graph):
         choose_triangle_config(graph, Device("cpu"), "tricore-128")
 
 
-def test_an_unknown_gpu_gets_the_rule_and_one_warning(graph, caplog):
-    for _ in range(2):
-        config = choose_triangle_config(graph, Device("cuda", name="Abacus 9000"), "gcn")
-        assert (config, config.chosen_by) == (triangle_rule(graph), "rule")
-    assert caplog.text.count("no triangles weights for Abacus 9000") == 1
+def test_another_gpu_gets_the_shipped_weights_and_not_a_strangers(graph, tmp_path, monkeypatch):
+    shipped = choose_triangle_config(graph, Device("cuda", name="NVIDIA H100"), "gcn")
+    favouring(graph, LAST.name, gpu="NVIDIA A100").save(tmp_path / "mine.safetensors")
+    monkeypatch.setenv("WARPLOOM_WEIGHTS", str(tmp_path))
+    config = choose_triangle_config(graph, Device("cuda", name="Abacus 9000"), "gcn")
+    assert (config, config.chosen_by) == (shipped, "gcn")
+    assert config != LAST
 
 
 def test_a_config_that_no_longer_exists_is_passed_over(graph):

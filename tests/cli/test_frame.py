@@ -9,6 +9,8 @@ import pytest
 
 from warploom.cli import COMMANDS, console
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(cli, command):

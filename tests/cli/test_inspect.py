@@ -6,6 +6,7 @@ import shlex
 import tomllib
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from tests.readers.reading import graph_of, text_of
@@ -103,3 +104,22 @@ def test_what_lies_past_its_glance_is_no_fault(name, cli, tmp_path, monkeypatch)
     (path := tmp_path / name).write_text(LATE[name])
     (found,) = cli("inspect", path, "--as", "edges", "--json").json
     assert found["rows"] == [{"source": "1", "target": "2"}] * 5 * (name == "a.jsonl")
+
+
+def test_it_pins_nothing_that_a_later_part_lacks(cli, tmp_path):
+    rows = [f"{n},{n + 1}\n" for n in range(2, 12)]
+    (tmp_path / "xaa").write_text("source,target\n" + "".join(rows[:5]))
+    (tmp_path / "xab").write_text("".join(rows[5:]))
+    (found,) = cli("inspect", tmp_path / "xa*", "--as", "edges", "--json").json
+    assert found["options"] == {"separator": ","}
+    assert len(graph_of(tmp_path / "xa*", **found["options"]).rows) == 10
+
+
+def test_it_shows_the_first_rows_of_a_large_workbook(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "GLANCE_BYTES", 1500)
+    book = openpyxl.Workbook()
+    for row in [("id", "text"), *((n, f"wheat grows in field {n}") for n in range(2000))]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    (found,) = cli("inspect", tmp_path / "a.xlsx", "--as", "text", "--json").json
+    assert found["rows"][4] == {"id": "4", "text": "wheat grows in field 4"}

@@ -14,6 +14,8 @@ from tests.storage.pipeline import commit, planted, topic_about
 from tests.storage.runs import FAILED
 from warploom.storage.store import Store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):

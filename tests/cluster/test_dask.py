@@ -24,6 +24,8 @@ from warploom.cluster.workers import WorkerLostError
 from warploom.errors import WarploomError
 from warploom.gpu_kernels import devices
 
+pytestmark = pytest.mark.slow
+
 LARGE = skewed(1, 20_000, 900_000)
 
 
@@ -118,7 +120,6 @@ def whole_card(device):
     return 80
 
 
-@pytest.mark.slow
 def test_workers_share_a_gpus_memory_only_if_it_is_the_same_card(monkeypatch):
     monkeypatch.setattr(devices, "free_bytes", whole_card)
     with connecting.local_cluster(2) as client:
@@ -168,7 +169,6 @@ def pid_holder(device):
     return [os.getpid()]
 
 
-@pytest.mark.slow
 def test_workers_are_killed_one_by_one(whole, monkeypatch, caplog):
     """One cluster serves five cases, since each worker takes a second to start."""
     with connecting.local_cluster(5) as client:

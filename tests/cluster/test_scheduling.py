@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from tests.interrupting import ctrl_c_soon
 from warploom.cluster.actors import Actors
 from warploom.cluster.scheduling import hand_out
 from warploom.cluster.workers import LocalTeam, WorkerLostError
@@ -52,6 +53,14 @@ def test_a_block_that_kills_every_worker_is_given_up():
 
     with pytest.raises(WorkerLostError):
         list(hand_out(range(4), team_of(2), do))
+
+
+def test_ctrl_c_reaches_the_workers_while_their_blocks_run(monkeypatch):
+    team, told, heard = team_of(1), threading.Event(), []
+    monkeypatch.setattr(type(team.workers()[0]), "interrupt", lambda _: told.set())
+    with ctrl_c_soon(), pytest.raises(KeyboardInterrupt):
+        list(hand_out(range(2), team, lambda block, worker: heard.append(told.wait(30))))
+    assert heard == [True, True]
 
 
 def test_actors_keep_their_state():

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--topics", 4, "--iterations", 5)
 
 
@@ -42,7 +44,6 @@ def test_the_summary_is_never_added_to_an_input(run, folder):
     assert (folder / "links.csv").read_bytes() == before
 
 
-@pytest.mark.slow
 def test_a_run_without_its_text_fails_and_the_labels_stay(run, cli):
     both = ("--name", "n", "--edges", "links.csv", "--text", "articles.jsonl", *QUICK)
     run(*both)
@@ -51,7 +52,6 @@ def test_a_run_without_its_text_fails_and_the_labels_stay(run, cli):
     assert [t["label"] for t in run(*both).json["topics"]["topics"]] == [None, "Kept", None, None]
 
 
-@pytest.mark.slow
 def test_unrelated_files_with_one_stem_need_a_name(run, folder, cli, monkeypatch):
     for place, rows in (("a", "1 2\n2 3\n"), ("b", "7 8\n8 9\n")):
         (folder / place).mkdir()

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import forkserver
 from pathlib import Path
@@ -23,9 +24,12 @@ from warploom.pipeline import gates
 from warploom.readers import edges
 from warploom.storage.backend import UnreachableError
 from warploom.storage.checkpoints import StoredCheckpoints
+from warploom.storage.pins import Pins
 from warploom.storage.store import Store
 from warploom.tasks import step
 from warploom.topics import sweeps
+
+pytestmark = pytest.mark.slow
 
 INPUTS = ["--text", "articles.jsonl", "--edges", "links.csv"]
 RUN = ["run", *INPUTS, "--device", "cpu", "--topics", "4", "--iterations", "12"]
@@ -62,15 +66,28 @@ def run_until_flush(store, fatal=np.inf, fault=None):
     A stored file is flushed just before it gets its name, and its folder just after. A file notes,
     for each flush, whether the version was committed by then.
     """
-    flush, flushes = os.fsync, []
+    flush, flushes, pin, pinning = os.fsync, [], Pins.add, threading.local()
+    lock = threading.Lock()
+
+    def uncounted(pins, keys):  # how many files one pin covers depends on the threads' timing
+        pinning.now = True
+        pin(pins, keys)
+        pinning.now = False
 
     def counted(descriptor):
+        if getattr(pinning, "now", False):
+            return flush(descriptor)
+        with lock:
+            return count(descriptor)
+
+    def count(descriptor):
         flushes.append(Path(store, "names/articles/versions/00000002.json").exists())
         if len(flushes) >= fatal:
             fault()
         flush(descriptor)
 
     os.fsync, sys.stderr = counted, Path("errors.txt").open("w", buffering=1)  # noqa: SIM115
+    Pins.add = uncounted
     without_waits(setattr)
     status = execute([*RUN, "--store", store])
     np.save("flushes.npy", flushes)
@@ -83,7 +100,6 @@ def outcome(store):
 
 
 @pytest.mark.timeout(2400)  # it makes over a hundred runs
-@pytest.mark.slow
 def test_kill_9_and_a_full_disk_at_points_spread_over_a_run(server, folder, cli, fork):
     kills, fills = 50, 8
     assert cli(*RUN, "--store", "before").status == 0
@@ -129,7 +145,6 @@ def run_until_checkpoint(fatal):
     execute([*RUN, "--store", "killed"])
 
 
-@pytest.mark.slow
 def test_killed_training_resumes_to_the_same_assignments(server, folder, cli, fork):
     cli(*RUN, "--store", "whole")
     assert fork(run_until_checkpoint, 8) == -signal.SIGKILL
@@ -142,7 +157,6 @@ def run_with_seed(seed):
     raise SystemExit(execute([*RUN, "--seed", str(seed)]))
 
 
-@pytest.mark.slow
 def test_six_runs_racing_on_one_name(server, folder, cli, fork):
     fork(int)  # start the fork server from this thread
     with ThreadPoolExecutor(6) as pool:
@@ -267,7 +281,6 @@ def line(moto, monkeypatch):  # noqa: F811
     relay.close()
 
 
-@pytest.mark.slow
 def test_s3_going_away_in_a_run(run, folder, cli, api, line, no_waits):
     first = run("--edges", "links.csv").json
     with (folder / "links.csv").open("a") as links:

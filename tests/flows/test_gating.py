@@ -8,6 +8,8 @@ import pytest
 
 from tests.flows.helpers import eventually
 
+pytestmark = pytest.mark.slow
+
 GATED = """
 name = "gated"
 [edges]
@@ -21,7 +23,6 @@ def cut_to(file, lines):
     file.write_text("".join(file.read_text().splitlines(keepends=True)[:lines]))
 
 
-@pytest.mark.slow
 def test_a_failed_gate_keeps_the_version_but_not_as_current(run, folder, cli, api, monkeypatch):
     (folder / "gated.toml").write_text(GATED)
     alarm = {
@@ -88,7 +89,6 @@ def shuffle_words(file):
     file.write_text("\n".join(lines))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("start", [[], ["--fresh"]], ids=["warm", "fresh"])
 def test_the_example_gates_pass_seed_noise_and_fail_broken_text(run, folder, start):
     for seed in range(2):

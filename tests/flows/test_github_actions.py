@@ -12,6 +12,8 @@ import yaml
 from tests.s3 import Line, client_for, moto, use  # noqa: F401
 from warploom.storage.bucket import Bucket
 
+pytestmark = pytest.mark.slow
+
 WORKFLOW = Path(__file__).parents[2] / "deployments" / "github-actions.yml"
 (JOB,) = yaml.safe_load(WORKFLOW.read_text())["jobs"].values()
 FIRST_ON_NODE_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6}

@@ -11,11 +11,16 @@ from warploom.flows import serving
 from warploom.pipeline import measuring
 from warploom.storage.store import Store
 
+pytestmark = pytest.mark.slow
+
 # Objects whose keys depend on the data or the settings, or are not promised.
 OPEN = {"seconds", "config", "parameters", "skipped", "columns", "versions.metrics", "diff.metrics"}
-OPEN |= {"inspect.rows", "inspect.options"}
+OPEN |= {"inspect.rows", "inspect.options", "rising", "falling"}
 # Objects that are listed once, under the command that prints them alone.
 SHARED = {"run.topics": "topics", "run.triangles": "triangles", "run.tuning": "tune train"}
+SHARED |= {"run.groups": "groups"}
+PAPERS = "--source-column DOI --target-column References --split ; --id-column DOI"
+PAPERS += " --time-column Year --compare-column Year --topics 2"
 
 
 def paths(value, path):
@@ -48,11 +53,13 @@ def test_the_commands_of_a_pipeline(keys, folder, monkeypatch):
     with (folder / "links.csv").open("a") as links:  # so that topics meet in a triangle
         links.write("comet,bread\nbread,sail\nsail,comet\n")
     found = {
-        *keys("triangles", "links.csv"),
+        *keys("triangles", "links.csv --per-edge"),
+        *keys("groups", "links.csv"),
         *keys("inspect", "links.csv"),
         *keys("topics", "articles.jsonl --topics auto --iterations 5"),
-        *keys("run", "pipeline.toml --name keys"),
+        *keys("run", "pipeline.toml --name keys --per-edge"),
         *keys("run", "pipeline.toml --name keys --topics 2"),  # so that topics change
+        *keys("run", f"--name papers --text papers.csv --edges papers.csv {PAPERS}"),
         *keys("show", "keys", like="run"),
         *keys("serve", "pipeline.toml"),
         *keys("versions"),
@@ -61,6 +68,7 @@ def test_the_commands_of_a_pipeline(keys, folder, monkeypatch):
         *keys("label", "keys@1 0 Stars"),
         *keys("export", "keys@1 --out tables"),
         *keys("report", "keys@1"),
+        *keys("find", "keys@1 comet"),
         *keys("infer", "keys@1 new_articles.txt --out new.parquet"),
         *keys("gc", "--dry-run"),
         *keys("doctor"),

@@ -23,6 +23,8 @@ from warploom.flows import logins
 from warploom.flows.guard import Guard
 from warploom.flows.server import own_server
 
+pytestmark = pytest.mark.slow
+
 SOCKETS = [
     "events/in",
     "events/out",
@@ -166,7 +168,6 @@ def test_racing_starts_agree_on_one_password_and_an_exposed_one_is_refused(tmp_p
         start(0)
 
 
-@pytest.mark.slow
 def test_a_users_own_password_and_host_and_an_older_database(run, server):
     database = Path(os.environ["PREFECT_HOME"], "prefect.db")
     database.chmod(0o644)

@@ -11,6 +11,8 @@ from warploom.flows.long_lists import restored, shortened
 from warploom.flows.serving import deployment
 from warploom.pipeline.file import read_pipeline
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_run_with_a_long_stop_list(run, folder, api):
     (folder / "stop.txt").write_text("\n".join(LONG_LIST))

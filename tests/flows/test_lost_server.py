@@ -13,6 +13,8 @@ import pytest
 from tests.flows.helpers import eventually, post, server_of, serving, started
 from warploom.flows.server import own_server
 
+pytestmark = pytest.mark.slow
+
 FAULTS = pytest.mark.parametrize(
     "fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"]
 )
@@ -33,7 +35,6 @@ def piped(folder):
     return "piped.toml"
 
 
-@pytest.mark.slow
 @FAULTS
 def test_a_run_outlives_its_server(folder, piped, alone, cli, fault):
     cli("triangles", "links.csv", "--device", "cpu")  # so that the minute goes on no compiling
@@ -49,7 +50,6 @@ def test_a_run_outlives_its_server(folder, piped, alone, cli, fault):
     assert not server.is_running()
 
 
-@pytest.mark.slow
 @FAULTS
 def test_gates_are_told_though_the_server_that_is_set_is_lost(folder, piped, alone, cli, fault):
     cli("triangles", "links.csv", "--device", "cpu")
@@ -68,7 +68,6 @@ def test_gates_are_told_though_the_server_that_is_set_is_lost(folder, piped, alo
     assert len(err) < 800, err
 
 
-@pytest.mark.slow
 @FAULTS
 def test_serve_ends_in_words_without_its_server(folder, piped, alone, cli, tmp_path_factory, fault):
     cli("triangles", "links.csv", "--device", "cpu")

@@ -9,7 +9,6 @@ import pytest
 
 import warploom
 from tests.flows.helpers import eventually, named
-from warploom.autotune.selection import weights_for
 from warploom.pipeline.gates import check_metric
 from warploom.progress import advance
 from warploom.readers import text
@@ -50,9 +49,8 @@ def test_text_and_edges_become_a_version(run, folder, cli, api, device):
     )
     assert (result["version"], result["reused"], result["passed"]) == (1, [], True)
     assert {result[part]["device"] for part in ("topics", "triangles")} == {device.kind}
-    for part, task in (("triangles", "triangles"), ("topics", "lda")):
-        trained = device.kind == "cuda" and weights_for(task, device.name)
-        assert result[part]["config"]["chosen_by"] == ("gcn" if trained else "rule")
+    for part in ("triangles", "topics"):
+        assert result[part]["config"]["chosen_by"] == ("gcn" if device.kind == "cuda" else "rule")
 
     assert result["name"] in (folder / result.pop("report")).read_text()
     assert cli("show", result["name"], "--json").json == result
@@ -65,7 +63,7 @@ def test_text_and_edges_become_a_version(run, folder, cli, api, device):
     (flow_run,) = api("flow_runs/filter", flow_runs=named(f"{result['name']}@1"))
     ours = {"flow_runs": {"id": {"any_": [flow_run["id"]]}}}
     done = {"state": {"type": {"any_": ["COMPLETED"]}}}
-    eventually(lambda: api("task_runs/count", **ours, task_runs=done) == 13)
+    eventually(lambda: api("task_runs/count", **ours, task_runs=done) == 20)
     keys = {a["key"].removeprefix(f"{result['name']}-") for a in api("artifacts/filter", **ours)}
     assert keys == {
         "progress",
@@ -75,6 +73,7 @@ def test_text_and_edges_become_a_version(run, folder, cli, api, device):
         "shares",
         "convergence",
         "clustering",
+        "report",
     }
 
 

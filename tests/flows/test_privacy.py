@@ -10,6 +10,8 @@ import pytest
 import warploom
 from tests.flows.helpers import eventually, started
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--topics", 4, "--iterations", 5)
 
 
@@ -77,7 +79,6 @@ def test_a_private_stop_list_counts_and_so_does_an_input_made_private_later(run,
     assert modes("store", "real.md", "direct", "later.html", "later.md") == {0o600, 0o700}
 
 
-@pytest.mark.slow
 def test_sigterm_leaves_no_copy_of_the_input(server, folder):
     (temporary := folder / "tmp").mkdir()
     os.mkfifo(folder / "held.txt")  # the run waits here, with its copy of the text

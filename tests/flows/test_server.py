@@ -14,6 +14,8 @@ from tests.flows.helpers import eventually, login, named, server_of, started
 from warploom.errors import InputError, WarploomError
 from warploom.flows.server import own_server
 
+pytestmark = pytest.mark.slow
+
 # Python runs this first in each process, which then notes every host that it looks up or dials.
 SPY = """
 import sys
@@ -28,7 +30,6 @@ sys.addaudithook(note)
 """
 
 
-@pytest.mark.slow
 def test_a_temporary_server_keeps_every_record_says_little_and_calls_no_one(folder, alone, api):
     (folder / "sitecustomize.py").write_text(SPY.format(file=str(folder / "hosts")))
     alone["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), alone.get("PYTHONPATH")]))
@@ -43,10 +44,9 @@ def test_a_temporary_server_keeps_every_record_says_little_and_calls_no_one(fold
     assert not server.is_running()
     assert set((folder / "hosts").read_text().split()) - {"::1"} == {"127.0.0.1"}
     tasks = api("task_runs/filter", flow_runs=named("temporary@1"))  # they share one database
-    assert [task["state_type"] for task in tasks] == ["COMPLETED"] * 8
+    assert [task["state_type"] for task in tasks] == ["COMPLETED"] * 12
 
 
-@pytest.mark.slow
 def test_a_temporary_server_ends_when_its_run_is_killed(folder, alone):
     with started("run", "--edges", "links.csv", env=alone) as process:
         server = eventually(lambda: server_of(process))

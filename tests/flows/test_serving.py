@@ -5,8 +5,11 @@ import logging
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,7 +18,7 @@ from zoneinfo import ZoneInfo
 import httpx
 import psutil
 import pytest
-from prefect import flow
+from prefect import flow, runtime
 from prefect.logging.handlers import PrefectConsoleHandler
 
 import warploom.flows.serving
@@ -32,6 +35,9 @@ from tests.flows.helpers import (
 )
 from warploom.flows.watching import watched
 from warploom.pipeline.file import read_pipeline
+from warploom.progress import advance
+
+pytestmark = pytest.mark.slow
 
 DEPLOYMENTS = Path(__file__).parents[2] / "deployments"
 HOSTILE = "<img src=x onerror=alert(1)> **bold** [a](b) | =1+1"
@@ -55,11 +61,19 @@ def as_it_is(api, run):
     return now
 
 
+def lines_of(api, run, until):
+    def lines():
+        logs = api("logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}})
+        found = [each["message"] for each in logs]
+        return any(until in line for line in found) and found
+
+    return eventually(lines)
+
+
 def submit(tab):
-    """The server's reply to the form, unless its database was busy."""
     with tab.expect_response("**/create_flow_run") as reply:
         tab.get_by_role("button", name="Submit").click()
-    return reply.value.status != 503 and reply.value
+    return reply.value
 
 
 def test_a_deployment_keeps_its_time_zone_and_its_bounds(folder, api):
@@ -75,7 +89,6 @@ def test_a_deployment_keeps_its_time_zone_and_its_bounds(folder, api):
         api(f"deployments/{made}/create_flow_run", parameters=beyond)
 
 
-@pytest.mark.slow
 def test_a_run_from_the_form_to_its_artifacts(server, folder, run, cli, api, request):
     rename(folder, "served")
     lengthen(folder)
@@ -95,11 +108,22 @@ def test_a_run_from_the_form_to_its_artifacts(server, folder, run, cli, api, req
         assert page.get_by_label("Iterations").evaluate("field => field.validity.rangeUnderflow")
         assert page.get_by_label("Alpha").input_value() == ""
         page.get_by_label("Iterations").fill("77")
-        assert eventually(lambda: submit(page)).ok
+        page.get_by_label("Run Name").fill("More sweeps")
+        assert submit(page).ok
         page.goto("about:blank")
 
-        done = {**named("served@2"), "state": {"type": {"any_": ["COMPLETED"]}}}
-        eventually(lambda: api("flow_runs/filter", flow_runs=done))
+        done = {**named("More sweeps"), "state": {"type": {"any_": ["COMPLETED"]}}}
+        (finished,) = eventually(lambda: api("flow_runs/filter", flow_runs=done))
+        lines = lines_of(api, finished, until="Finished")
+        assert len(set(lines)) == len(lines)
+        page.goto(f"{ready['ui']}/v2/runs/flow-run/{finished['id']}")
+        with page.expect_popup() as opened:
+            page.get_by_role("link", name=f"/report/{finished['id']}").click()
+        opened.value.get_by_role("heading", name="served").first.wait_for()
+        assert "served@2" in opened.value.content()
+        assert opened.value.evaluate("origin") == "null"  # so it cannot read the password
+        opened.value.close()
+        page.goto("about:blank")
         used = cli("show", "served", "--json").json["parameters"]
         assert (used["topics"]["iterations"], used["words"]["stop_words"]) == (77, LONG_LIST)
         process.send_signal(signal.SIGINT)
@@ -107,8 +131,8 @@ def test_a_run_from_the_form_to_its_artifacts(server, folder, run, cli, api, req
 
     for key in ("summary", "topics"):
         page.goto(f"{server}/v2/artifacts/key/served-{key}")
-        for version in (1, 2):
-            page.get_by_role("link", name=f"served@{version}").wait_for()
+        for name in ("served@1", "More sweeps"):
+            page.get_by_role("link", name=name).wait_for()
     (topics,) = api(
         "artifacts/filter", flow_runs=done, artifacts={"key": {"any_": ["served-topics"]}}
     )
@@ -117,7 +141,68 @@ def test_a_run_from_the_form_to_its_artifacts(server, folder, run, cli, api, req
     assert (page.outside, page.errors) == ([], [])
 
 
-@pytest.mark.slow
+def test_the_forms_paths_are_the_files_and_its_mistakes_are_told_once(
+    folder, api, cli, tmp_path_factory
+):
+    rename(folder, "typed")
+    with serving(folder / "pipeline.toml", cwd=tmp_path_factory.mktemp("elsewhere")):
+        (deployment,) = api("deployments/filter", deployments=named("typed"))
+
+        def ended(**changes):
+            sent = {"params": deployment["parameters"]["params"] | changes}
+            run = api(f"deployments/{deployment['id']}/create_flow_run", parameters=sent)
+            return eventually(lambda: (now := as_it_is(api, run))["end_time"] and now)
+
+        for changes, cause in [
+            ({"report": "out.txt"}, "out.txt': it should be a local file"),
+            ({"text": {"paths": ["absent.jsonl"]}}, str(folder / "absent.jsonl")),
+        ]:
+            failed = ended(**changes)
+            lines = lines_of(api, failed, until=cause)
+            assert (failed["state_name"], cause in failed["state"]["message"]) == ("Failed", True)
+            assert [cause in line for line in lines].count(True) == 1
+            assert "Traceback" not in "".join(lines)
+        assert ended(store="other", report="out.html")["name"] == "typed@1"
+        assert (folder / "out.html").exists()
+        assert cli("show", "typed", "--store", folder / "other").status == 0
+
+
+def test_a_report_is_behind_the_login_and_a_ticket_opens_it_once(server, folder, run, api):
+    rename(folder, "linked")
+    run("pipeline.toml")
+    (artifact,) = api("artifacts/filter", artifacts={"key": {"any_": ["linked-report"]}})
+    address = server + artifact["data"].partition("(")[2].rstrip(")")
+    with httpx.Client() as browser:
+        assert browser.post(address, auth=("warploom", "wrong")).status_code == 401
+        assert "linked@1" not in browser.get(address).text
+        browser.post(address, auth=login())
+        assert "linked@1" in browser.get(address, timeout=300).text
+        assert browser.get(address).status_code == 401
+
+
+def test_the_form_waits_for_a_busy_database(server, folder):
+    rename(folder, "patient")
+    made = warploom.flows.serving.deployment(read_pipeline(folder / "pipeline.toml")).apply()
+    address = f"{server}/api/deployments/{made}/create_flow_run"
+    file = Path(os.environ["PREFECT_HOME"], "prefect.db")
+    with closing(sqlite3.connect(file, timeout=300)) as other, ThreadPoolExecutor() as pool:
+        other.execute("BEGIN IMMEDIATE")
+        reply = pool.submit(httpx.post, address, json={}, auth=login(), timeout=300)
+        wait([reply], timeout=1)
+        other.rollback()
+    assert reply.result().status_code == 201
+
+
+def test_progress_shows_in_the_log_while_a_run_works(api):
+    @flow
+    def working():
+        with watched("working"):
+            advance("Sampling topics", 2, 5)
+            return lines_of(api, {"id": runtime.flow_run.id}, until="Sampling")
+
+    assert "Sampling topics: 40%" in working()
+
+
 def test_serve_starts_a_server_and_runs_never_overlap(folder, alone, tmp_path_factory):
     rename(folder, "queued")
     own = {"PREFECT_HOME": str(tmp_path_factory.mktemp("home"))}
@@ -138,7 +223,6 @@ def test_serve_starts_a_server_and_runs_never_overlap(folder, alone, tmp_path_fa
         assert not psutil.wait_procs(family, timeout=30)[1]
 
 
-@pytest.mark.slow
 def test_a_run_whose_machine_died_is_marked_crashed(folder, api):
     rename(folder, "dying")
     os.mkfifo("endless.csv")  # reading it keeps the run waiting
@@ -158,7 +242,6 @@ def test_a_run_whose_machine_died_is_marked_crashed(folder, api):
         eventually(lambda: as_it_is(api, after)["state_name"] == "Completed")
 
 
-@pytest.mark.slow
 def test_prefect_yaml_with_a_real_worker(folder, api, cli, monkeypatch):
     monkeypatch.setenv("PWD", str(folder))  # as a shell would
     rename(folder, "pooled")

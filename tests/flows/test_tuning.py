@@ -9,6 +9,8 @@ from warploom.pipeline.tuning import promoted_weights
 from warploom.storage.store import Store
 from warploom.values.execution import Device
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("torch", reason="needs the [train] extra")
 
 

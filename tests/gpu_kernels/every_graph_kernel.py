@@ -7,6 +7,8 @@ Use racecheck too, which warns about CuPy's own scans unless they are excluded.
 """
 
 import sys
+import tempfile
+from pathlib import Path
 from unittest.mock import patch
 
 import cupy
@@ -15,8 +17,10 @@ import numpy as np
 from tests.analyses.test_cohesion import measure
 from tests.gpu_kernels.test_cuda_csr import assert_built, rows_of_every_length
 from tests.gpu_kernels.test_cuda_triangles import GRAPHS, assert_exact, case
+from tests.gpu_kernels.test_strings import assert_numbered, words
 from tests.graphs.samples import skewed
 from tests.oracles import triangles as oracle
+from tests.readers.test_plain_lines import LINES, assert_alike
 from warploom.gpu_kernels.csr import cuda, cuda_streaming
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.scratch import Scratch
@@ -34,6 +38,12 @@ def building(gpu):
         assert_built(*rows_of_every_length(), gpu)
     streamed = cuda_streaming.build(Edges(*rows), 2**21 + 150_000, Scratch())
     assert open_counter(streamed, gpu, VARIANTS[0]).count() == oracle.summary(*rows)["triangles"]
+
+
+def strings(gpu):
+    assert_numbered(gpu, [[words(1, 3000), words(2, 3000)], [words(3, 9000)]])
+    with tempfile.TemporaryDirectory() as folder:
+        assert_alike(Path(folder), f"source,target\n{LINES}\n\nW1\n", bad_lines="skip")
 
 
 def shares_and_core(gpu):
@@ -59,7 +69,7 @@ def awkward_graphs(gpu):
 
 if __name__ == "__main__":
     cupy.cuda.set_allocator(None)  # a pool would hide a step past an array's end
-    for step in (building, shares_and_core, labels, awkward_graphs):
+    for step in (building, strings, shares_and_core, labels, awkward_graphs):
         if step.__name__ in sys.argv or len(sys.argv) == 1:
             step(choose_devices("cuda")[0])
             print(step.__name__, "passed", flush=True)

@@ -137,16 +137,17 @@ def eager_core(gpu, monkeypatch):
     monkeypatch.setattr(cuda_index, "CORE_BYTES_PER_EDGE", 1e6)
 
 
-@pytest.mark.parametrize("tensor", [True, False])
+@pytest.mark.parametrize("capability", [75, 90, 120])
 @pytest.mark.parametrize(
     ("vertices", "most"), [(300, 1024), *((n, 1024) for n in around(1024, 2048)), (5000, 2048)]
 )
 @pytest.mark.usefixtures("eager_core")
-def test_the_core_at_its_boundaries(gpu, monkeypatch, vertices, most, tensor):
-    from warploom.gpu_kernels.triangles import cuda
+def test_the_core_at_its_boundaries(gpu, monkeypatch, vertices, most, capability):
+    from warploom.gpu_kernels.triangles import cuda_index
 
-    if not tensor:
-        monkeypatch.setattr(cuda, "has_tensor_cores", lambda: False)
+    real, posed = cuda_index.attribute, {"ComputeCapability": capability}
+    monkeypatch.setattr(cuda_index, "attribute", lambda name: posed.get(name) or real(name))
+    assert cuda_index.has_bit_product() == (capability == 90)
     graph = random_graph(vertices, vertices, 30_000, skew=2)
     counter = open_counter(graph, gpu, KernelConfig("pivot", 128, hubs=HUBS, core=most))
     assert counter._index.layout.core_size == most

@@ -77,7 +77,7 @@ def test_loops_compile_where_no_folder_is_writable(tmp_path):
     (tmp_path / "loop.py").write_text(
         "from warploom.jit import serial\n"
         "double = serial(lambda number: 2 * number)\n"
-        "print(double(2), double.stats.cache_path)\n"
+        "print(double(2), double._dispatcher().stats.cache_path)\n"
     )
     folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), tmp_path / "__pycache__")
     command = [sys.executable, tmp_path / "loop.py"]

@@ -20,6 +20,8 @@ from warploom.graphs import building, count_on_device
 from warploom.values.execution import Device
 from warploom.values.graph import Edges
 
+pytestmark = pytest.mark.slow
+
 MIB = 2**20
 LARGE = skewed(1, 20_000, 1_200_000)
 
@@ -48,7 +50,6 @@ def test_what_is_taken_from_the_driver_keeps_to_the_limit(gpu, whole, mebibytes)
     assert result.triangles == whole.triangles
 
 
-@pytest.mark.slow
 def test_kron18_in_32_mebibytes(device):
     result = count_triangles(workloads.edges("kron18"), device=device.kind, memory_limit="32MiB")
     assert (result.edges, result.triangles) == workloads.FACTS["kron18"]

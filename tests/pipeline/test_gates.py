@@ -28,6 +28,13 @@ def verdict(rule, value, before=None):
         ({"max_drop": 0.1}, 0.1, None, True),
         ({"max_rise": 0}, 0.1, 0, False),
         ({"max_rise": 0.1}, 0.1, 0.8, True),
+        ({"max_drop": "10%"}, 900_000, 1_000_000, True),
+        ({"max_drop": "10%"}, 899, 1000, False),
+        ({"max_drop": "2.5 %"}, -8.2, -8.0, True),
+        ({"max_drop": "2%"}, -8.2, -8.0, False),
+        ({"max_rise": "10%"}, 0.77, 0.7, True),
+        ({"max_rise": "500%"}, 1, 0, False),
+        ({"max_rise": "0.1"}, 0.81, 0.7, False),
         ({"max": 1}, None, None, False),
         ({"max_drop": 1}, float("nan"), 0.5, False),
     ],
@@ -40,6 +47,12 @@ def test_a_verdict_names_its_metric_and_numbers():
     assert verdict({"max_drop": 10}, 1200, 1500)["message"] == (
         "topics.metrics.diversity went from 1,500 to 1,200; it may drop by 10"
     )
+
+
+@pytest.mark.parametrize("rule", [{"max_drop": "-1%"}, {"max_rise": "ten"}, {"max_drop": -1}])
+def test_a_change_is_a_number_or_a_percentage(rule):
+    with pytest.raises(ValueError, match='such as "10%"'):
+        Gate.checked(rule)
 
 
 def test_each_rule_has_a_verdict_and_lists_are_entered_by_position():

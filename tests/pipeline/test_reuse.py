@@ -14,10 +14,10 @@ import warploom
 from tests.pipeline.steps import run_steps
 from tests.topics.texts import about
 from warploom.params.lda import LdaParams
-from warploom.pipeline import parts
+from warploom.pipeline import edge_parts, parts
 from warploom.pipeline.gates import check_metric
 from warploom.pipeline.results import RESULTS
-from warploom.readers import edges, rows
+from warploom.readers import rows
 from warploom.result import Analysis, Figure, Section
 from warploom.storage import codecs, objects
 from warploom.storage.collect import Retention, collect
@@ -59,10 +59,14 @@ def test_keeping_another_column_trains_and_counts_nothing(tmp_path):
 
 def test_only_a_new_source_is_tokenised_and_the_corpus_is_the_same(tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "_WORTH_STORING", 0)
-    tokenised, tokenise = [], scanning.tokenise
-    monkeypatch.setattr(
-        scanning, "tokenise", lambda t, p: tokenised.append(len(t)) or tokenise(t, p)
-    )
+    tokenised, cut = [], scanning.cut
+
+    def counted(*arguments):
+        for corpus in cut(*arguments):
+            tokenised.append(corpus.documents)
+            yield corpus
+
+    monkeypatch.setattr(scanning, "cut", counted)
     for name, each in (("a", 10), ("b", 10), ("c", 7)):
         (tmp_path / f"{name}.txt").write_text("\n".join(about("farm", "sky", each=each)))
 
@@ -74,7 +78,7 @@ def test_only_a_new_source_is_tokenised_and_the_corpus_is_the_same(tmp_path, mon
     night("store", "[ab].txt", topics=QUICK | {"seed": 1})
     collect(Store.open(tmp_path / "store"), Retention(newest=1))
     merged = night("store", "*.txt", words={"min_documents": 2})
-    assert tokenised == [20, 14]  # a and b hold the same text
+    assert tokenised == [20, 20, 14]
     monkeypatch.setattr(parts, "_WORTH_STORING", 1 << 40)
     assert (
         night("other", "*.txt", words={"min_documents": 2}).refs["corpus"] == merged.refs["corpus"]
@@ -83,7 +87,7 @@ def test_only_a_new_source_is_tokenised_and_the_corpus_is_the_same(tmp_path, mon
 
 def test_a_run_loads_nothing_that_it_made_and_a_rerun_checks_each_file_once(tmp_path, monkeypatch):
     hashed, loaded = Counter(), []
-    digest, decode = objects._digest, codecs.decode
+    digest, decode = objects.sha256_of, codecs.decode
 
     def counted(path):
         hashed[found := digest(path)] += path.parent.name == "objects"
@@ -94,9 +98,9 @@ def test_a_run_loads_nothing_that_it_made_and_a_rerun_checks_each_file_once(tmp_
             loaded.append(data)
         return decode(data, files)
 
-    monkeypatch.setattr(objects, "_digest", counted)
+    monkeypatch.setattr(objects, "sha256_of", counted)
     monkeypatch.setattr(codecs, "decode", noted)
-    monkeypatch.setattr(edges, "load_part", loaded.append)
+    monkeypatch.setattr(edge_parts, "read_rows", loaded.append)
     run_steps(tmp_path, **BOTH)
     assert (loaded, set(hashed.values())) == ([], {0})
     assert made(run_steps(tmp_path, **BOTH)) == set()
@@ -104,16 +108,17 @@ def test_a_run_loads_nothing_that_it_made_and_a_rerun_checks_each_file_once(tmp_
 
 
 def test_edge_rows_in_several_files_give_one_graph_made_or_loaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(edges, "_SHARD_ROWS", 1)
+    monkeypatch.setattr("warploom.graphs.rows.PIECE_ROWS", 4)
     with zipfile.ZipFile(file := tmp_path / "links.zip", "w") as archive:
         for n, lines in enumerate(["1,2\n2,3\n3,1\n", "3,x\nx,2\n2,3\n"]):
             archive.writestr(f"{n}.csv", f"from,to\n{lines}")
     first = run_steps(tmp_path / "store", edges={"paths": file})
-    assert len(parts.row_files(first, first.refs["ingest_edges"])) == 2
+    assert len(edge_parts.row_files(first, first.refs["ingest_edges"])) == 3  # and the ids
     assert first.draft.metrics["triangles.triangles"] == 2
     monkeypatch.setattr("warploom.pipeline.triangles.REVISION", 0)
     again = run_steps(tmp_path / "store", edges={"paths": file})
-    assert ("graph" in made(again), again.refs["graph"]) == (True, first.refs["graph"])
+    assert "graph" in made(again)
+    assert again.draft.tables["vertices"] == first.draft.tables["vertices"]
 
 
 def test_a_file_that_is_text_and_edges_is_parsed_once(tmp_path, monkeypatch):

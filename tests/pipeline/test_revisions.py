@@ -19,8 +19,9 @@ from safetensors.numpy import load_file
 from tests.pipeline.steps import run_steps
 from warploom.errors import InputError
 from warploom.params.pipeline import Pipeline
-from warploom.pipeline import parts
+from warploom.pipeline import edge_parts, parts
 from warploom.pipeline.run import Run
+from warploom.storage import codecs
 from warploom.storage.store import Store, fingerprint
 from warploom.values.refs import Ref
 
@@ -28,6 +29,7 @@ RECORDED = Path(__file__).with_name("revisions.json")
 EXAMPLES, CASES = Path(__file__).parents[2] / "examples", Path(__file__).parents[1] / "cases"
 # These differ between runs or machines, and no result depends on them.
 INCIDENTAL = {"seconds", "peak_bytes", "device", "device_name", "device_reason", "config", "source"}
+DERIVED_FROM = {}
 
 
 def meaning(store, data):
@@ -35,12 +37,16 @@ def meaning(store, data):
     match data:
         case Ref(kind="json"):
             return meaning(store, store.objects.describe(data))
+        case {"derived": _, "key": key}:  # a digest of files' names
+            return meaning(store, DERIVED_FROM[key])
         case Ref(kind="parquet"):
             table = pq.read_table(store.objects.path(data))
             columns = [[f.name, str(f.type), table[f.name].to_pylist()] for f in table.schema]
             return meaning(store, columns)
         case Ref(kind="safetensors"):
             return meaning(store, load_file(store.objects.path(data))["array"].tolist())
+        case {"$": "planes"}:
+            return meaning(store, codecs.decode(data, store.objects).tolist())
         case {"$": _, "file": name}:
             return meaning(store, Ref.parse(name))
         case dict():
@@ -60,23 +66,40 @@ def night(folder, *texts, **options):
 def read(folder, kind, case):
     options = {"name": "case", "store": str(folder), kind: {"paths": case}}
     with suppress(InputError), Run(Pipeline.checked(options)) as run:
-        getattr(parts, f"ingest_{kind}")(run, getattr(run.params, kind))
+        run.find_inputs()
+        ingest = parts.ingest_text if kind == "text" else edge_parts.ingest_edges
+        ingest(run, getattr(run.params, kind))
 
 
 def observe(folder):
     """By the name of a job and of its step: digests of the step's key and of its output."""
     seen, numbers, job = {}, Counter(), ""
-    reuse_or_make = Store.reuse_or_make
+    reuse_or_make, derive = Store.reuse_or_make, Run.derive
 
-    def noted(store, step, inputs, make):
+    def note(store, step, inputs, ref):
+        numbers[job, step] += 1
+        pair = [fingerprint(meaning(store, each))[:12] for each in (inputs, ref)]
+        seen[f"{job}: {step} {numbers[job, step]}"] = " ".join(pair)
+
+    def stored(store, step, inputs, make):
         made = reuse_or_make(store, step, inputs, make)
         if not made.reused and not step.startswith("configure"):  # a config changes no result
-            numbers[job, step] += 1
-            pair = [fingerprint(meaning(store, each))[:12] for each in (inputs, made.ref)]
-            seen[f"{job}: {step} {numbers[job, step]}"] = " ".join(pair)
+            note(store, step, inputs, made.ref)
         return made
 
-    with patch.object(Store, "reuse_or_make", noted), patch.object(parts, "_WORTH_STORING", 0):
+    def derived(run, step, inputs, make):
+        """Only its key is stored, and the later steps are known by that."""
+        DERIVED_FROM[fingerprint(*inputs)] = inputs
+        ref = derive(run, step, inputs, make)
+        note(run.store, f"whole {step}", inputs, run.store.objects.put(run.load(ref)))
+        return ref
+
+    with (
+        patch.object(Store, "reuse_or_make", stored),
+        patch.object(Run, "derive", derived),
+        patch.object(parts, "_WORTH_STORING", 0),
+        patch("warploom.pipeline.run.have_room", return_value=False),  # so steps keep their order
+    ):
         job = "defaults"
         night(folder / "a")
         job = "first night"

@@ -9,9 +9,12 @@ from tests.pipeline.steps import run_steps
 from tests.topics.test_labels import drifting
 from tests.topics.texts import SUBJECTS, about, subject_of
 from warploom.pipeline import topics as training
+from warploom.pipeline.run import Run
 from warploom.storage.collect import Retention, collect
 from warploom.storage.store import Store
 from warploom.text import corpus as arrays
+
+pytestmark = pytest.mark.slow
 
 LIKELIHOOD = {"topics.metrics.held_out_likelihood": {"max_drop": 0.15, "max_rise": 0.15}}
 
@@ -63,7 +66,6 @@ def test_the_ids_of_a_lost_newest_version_stay_taken(night, store, fate):
 
 
 @pytest.mark.parametrize("labelled_after", [1, 3])
-@pytest.mark.slow
 def test_drift_since_the_label_shows_though_that_version_is_gone(night, store, labelled_after):
     sky = by_subject(night(drifting(1)))["sky"]
     for number in range(2, 7):
@@ -100,6 +102,7 @@ def test_the_gate_on_likelihood_tells_sound_text_from_shuffled(night, monkeypatc
     texts = about(*SUBJECTS, each=60, length=10)
     with monkeypatch.context() as patch:
         if not stored_scoring:  # as earlier releases stored them
+            patch.setattr(Run, "derive", Run.reuse_or_make)
             train, build = training.train_topics, arrays.corpus_from
             patch.setattr(arrays, "corpus_from", lambda *a: replace(build(*a), lots=None))
             patch.setattr(

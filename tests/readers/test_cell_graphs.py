@@ -3,6 +3,7 @@
 import json
 from itertools import combinations
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -13,8 +14,10 @@ from warploom.params.inputs import EdgeInput, TextInput
 from warploom.readers import limits, rows
 from warploom.readers.graphs.ends import Ends
 from warploom.readers.ledger import Ledger
+from warploom.readers.rows import edges_of
 from warploom.readers.sources import find_sources
 from warploom.readers.streams.reading import Reading
+from warploom.readers.tables.marks import read_times
 
 PAPERS = (
     "DOI,Abstract,Authors,References\n"
@@ -109,7 +112,28 @@ def test_one_file_is_text_and_edges_in_one_pass(separator, write, monkeypatch):
     (source,), ledgers = find_sources([path], "text"), [Ledger(str(path), o) for o in (text, edges)]
     found = list(rows.documents_and_edges_of(source, text, edges, *ledgers, {}))
     (ends,), (batch,) = ([b for b in found if isinstance(b, k)] for k in (Ends, pa.RecordBatch))
-    assert batch.to_pylist() == expected[0].records
+    assert batch.select(["id", "text"]).to_pylist() == expected[0].records
     assert list(zip(*(ids.to_pylist() for ids in ends), strict=True)) == expected[1].rows
     assert [ledger.report() for ledger in ledgers] == [read.report for read in expected]
     assert len(passes) == 1 + bool(separator)  # options that differ may give other rows
+
+
+def test_times_and_deletions_stay_with_their_edges_through_lists_and_bad_rows(write):
+    text = "when,gone,id,refs\n2001,no,a,b;c\nsoon,no,b,c\n2003,yes,c,#N/A;a\n2004,,d,\n2005,,e,a\n"
+    given = {"time_column": "when", "deleted_column": "gone", "bad_lines": "skip"}
+    options = EdgeInput(source_column="id", target_column="refs", split=";", **given)
+    (source,) = find_sources([str(write("a.csv", text))], "edges")
+    (ends,) = edges_of(source, options, ledger := Ledger("a.csv", options), at_once=True)
+    assert list(zip(*(ids.to_pylist() for ids in ends), strict=True)) == list(
+        zip("aace", "bcaa", strict=True)
+    )
+    assert ends.extras["deleted"].to_pylist() == [False, False, True, False]
+    years = pa.array(["2001", "2001", "2003", "2005"])
+    assert ends.extras["time"].field(0) == read_times(years, np.arange(4))[0].field(0)
+    assert ledger.report().skipped["bad"] == 2
+
+
+def test_a_column_of_times_is_no_end(write):
+    rows = [(str(2000 + n % 9), str(2000 + n % 7), str(2000 + n % 8)) for n in range(50)]
+    path = write("a.txt", "".join(f"{' '.join(row)}\n" for row in rows))
+    assert graph_of(path, time_column=1).rows == [row[1:] for row in rows]

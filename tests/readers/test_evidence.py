@@ -103,9 +103,12 @@ def test_a_list_where_ids_were_stops_however_late(cell, write):
         graph_of(path)
 
 
-def test_names_with_commas_are_no_lists(write):
-    rows = [*NAMES, ("Ann, Bob", "Cy")]
-    assert graph_of(write("a.tsv", "from\tto\n" + lines("{0}\t{1}", rows))).rows == rows
+def test_a_comma_is_part_of_a_name_unless_it_joins_ids(write, as_if_large):
+    for last in (["Ann, Jr."], ["Ann, Bob", "Paris, Texas", "Doe, J."]):
+        rows = [*((name, "Cy") for name in last), *NAMES]
+        assert graph_of(write("a.tsv", "from\tto\n" + lines("{0}\t{1}", rows))).rows == rows
+    with pytest.raises(InputError, match=r"Ann, Bob.*--split"):
+        graph_of(write("a.tsv", "from\tto\n" + lines("{0}\t{1}", NAMES) * 80 + "Cy\tAnn, Bob\n"))
 
 
 @pytest.mark.parametrize("word", ["NULL", "NA", "\\N", "None", "nan"])
@@ -253,10 +256,11 @@ def test_a_strict_workbook_and_a_stray_cell(write, tmp_path):
         old, new = f"schemas.openxmlformats.org/{kind}", f"purl.oclc.org/ooxml/{strict}"
         parts = {name: text.replace(old, new) for name, text in parts.items()}
     assert text_of(write("strict.xlsx", zipped(parts))).records == RECORDS
-    book.active["CA1000000"] = "x"
-    book.save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match="stray cell"):
-        text_of(tmp_path / "a.xlsx")
+    for cell in ("CA60000", "XFD1048576"):
+        book.active[cell] = "x"
+        book.save(tmp_path / "a.xlsx")
+        with pytest.raises(InputError, match="stray cell"):
+            text_of(tmp_path / "a.xlsx")
 
 
 def test_json_on_one_line_may_be_longer_than_a_line(write, monkeypatch, as_if_large):

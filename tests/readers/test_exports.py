@@ -118,6 +118,7 @@ def test_works_give_their_documents_and_their_coauthors(writer, seeds, write, as
         path = saved(rng, writer(works, rng), write, "export.txt")
         expected = [
             {"id": w["id"], "text": f"{w['title']}\n{w['abstract']}".strip(), "year": w["year"]}
+            | {"title": w["title"]}
             for w in works
         ]
         found = text_of(path, keep_columns="year").records

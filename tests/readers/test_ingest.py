@@ -8,9 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.readers.reading import graph_of, plain_graph, plain_text, text_of
+from warploom.graphs.row_files import read_rows, write_rows
 from warploom.params.inputs import EdgeInput, TextInput
 from warploom.readers import text
-from warploom.readers.edges import join_parts, load_part, read_edges, read_part, write_part
+from warploom.readers.corpora import storing
+from warploom.readers.edges import join_parts, read_edges, read_part
 from warploom.readers.sources import find_sources
 
 
@@ -20,9 +22,10 @@ def ingested(paths, kind, options):
     for path, source in zip(paths, find_sources(paths, kind), strict=True):
         (out := path.with_suffix(".out")).mkdir()
         if kind == "edges":
-            rows, report = read_part(source, options)
-            write_part(rows, out / "rows")
-            part = load_part(out / "rows")
+            part, report = read_part(source, options)
+            if part.pieces:
+                write_rows(part.pieces, out / "rows")
+                part.pieces = [read_rows(out / "rows")]
         else:
             part, report = text.ingest_text(source, options, out)
         parts.append(part)
@@ -74,27 +77,26 @@ def test_a_kept_column_of_two_types_becomes_text(write, tmp_path):
     assert plain_text(text.load_documents(outs)).column("year") == ["2024", "soon"]
 
 
-def test_repeated_ids_keep_their_rows_with_a_warning(write, caplog):
+def test_repeated_ids_keep_their_rows(write):
     assert text_of(write("a.csv", "id,text\n1,a\n2,b\n2,c\n")).column("id") == [1, 2, 2]
-    assert "such as '2'" in caplog.text
 
 
 def test_the_stored_content_does_not_depend_on_the_kept_columns(write, monkeypatch, as_if_large):
-    monkeypatch.setattr(text, "_GROUP_BYTES", 700)
+    monkeypatch.setattr(storing, "_SHARD_BYTES", 700)
     rows = "".join(f"{n},some words {n},{'x' * (n % 90)}\n" for n in range(400))
     files = []
     for name, kept in (("a", ()), ("b", "note")):
         options = TextInput(text_columns="text", keep_columns=kept)
         (part,), _ = ingested([write(f"{name}.csv", f"id,text,note\n{rows}")], "text", options)
-        files.append([path.read_bytes() for path in part])
+        files.append([[path.read_bytes() for path in paths] for paths in part[:2]])
     (content, records), (same_content, other_records) = files
     assert (content == same_content, records == other_records) == (True, False)
-    assert pq.read_metadata(part.content).num_row_groups > 5
+    assert len(part.content) > 5
 
 
 def test_small_edge_files_need_no_heavy_import(write, tmp_path):
     pq.write_table(pa.table({"a": [1], "b": [2]}), tmp_path / "c.parquet")
-    paths = [write("a.txt", "# x\n1 2\n"), write("b.csv", "from,to\na,b\n"), tmp_path / "c.parquet"]
+    paths = [write("a.txt", "# x\n1 2\n"), write("b.csv", "from,to\n3,4\n"), tmp_path / "c.parquet"]
     program = (
         "import sys; from warploom.params.inputs import EdgeInput;"
         "from warploom.readers.edges import read_edges;"

@@ -5,7 +5,7 @@ import pytest
 
 from tests.readers.reading import graph_of
 from warploom.errors import InputError
-from warploom.readers.streams.decoding import Block
+from warploom.readers.streams.lines import Block
 from warploom.readers.tables import json_records, records
 from warploom.readers.tables.json_records import regular_rows
 

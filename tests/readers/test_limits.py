@@ -123,8 +123,7 @@ def test_a_run_can_keep_the_warnings_about_ids(write):
     with collecting() as doubts:
         graph_of(write("a.csv", "source,target\nAnn,ann\n"))
         graph_of(write("b.txt", "".join(f"{n} {n + 1}\n" for n in range(20)) + "1 x\n"))
-        text_of(write("c.csv", "id,text\n1,a\n1,b\n"))
-    assert [doubt[:11] for doubt in doubts] == ["Ids that di", "The ids are", "1 documents"]
+    assert [doubt[:11] for doubt in doubts] == ["Ids that di", "The ids are"]
 
 
 def test_a_few_bytes_of_parquet_cannot_hold_any_number_of_rows(tmp_path, low_limits):

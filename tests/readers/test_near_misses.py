@@ -1,6 +1,9 @@
 """Files that look like something else: each gives its answer, or a stop with its cure."""
 
 import json
+import lzma
+import random
+from contextlib import nullcontext
 
 import openpyxl
 import pyarrow as pa
@@ -9,7 +12,6 @@ import pytest
 
 from tests.readers.reading import graph_of, text_of
 from tests.readers.test_evidence import GRAPHS, jsonl, pairs
-from warploom.doubts import collecting
 from warploom.errors import InputError
 from warploom.readers.edges import edges_from_table
 
@@ -128,10 +130,95 @@ def test_null_among_integers_is_missing_in_lists_and_vertices(write):
     assert text_of(path, vertex_column="by").column("vertex") == [None, "7"]
 
 
-def test_null_among_names_is_doubted(write):
-    with collecting() as doubts:
-        graph_of(write("a.csv", "from,to\n" + csv(NAMED) + "Aa,NULL\n"))
-    assert "NULL was taken as a name" in doubts[0]
+def test_null_among_names_is_missing_unless_the_file_shows_it_to_be_a_name(write):
+    rows = [*NAMED, ("Aa", "NULL")]
+    path = write("a.csv", "from,to\n" + csv(rows))
+    with pytest.raises(InputError, match=r"line 152: expected two .*--edge-format table"):
+        graph_of(path)
+    assert graph_of(path, format="table").rows == rows
+    quoted = [[f'"{cell}"' for cell in row] for row in [("from", "to"), *rows]]
+    assert graph_of(write("b.csv", csv(quoted))).rows == rows
+    assert graph_of(write("c.jsonl", jsonl({"from": u, "to": v} for u, v in rows))).rows == rows
+    words = [("null", "void"), *rows]
+    assert graph_of(write("d.csv", "from,to\n" + csv(words))).rows == words
+    posts = write("e.csv", "by,text\nAnn,a b\nNULL,c d\n")
+    assert text_of(posts, vertex_column="by").column("vertex") == ["Ann", None]
+
+
+@pytest.mark.parametrize("start", ["https://doi.org/", "doi.org/", "http://www.doi.org/", "DOI "])
+def test_a_doi_is_one_id_however_it_is_written(start, write):
+    rows = [("10.1109/TVCG.1", "10.1000/b"), (f"{start}10.1000/B", "10.1109/tvcg.1")]
+    read = graph_of(write("a.csv", "from,to\n" + csv([*rows, ("a.b", "A.b")])))
+    assert read.rows == [rows[0], rows[0][::-1], ("a.b", "A.b")]
+
+
+@pytest.mark.parametrize("at", [0, 2500])
+@pytest.mark.parametrize(
+    ("mark", "long"),
+    [
+        ("truncated", {"extended_tweet": {"full_text": "bees build hives"}}),
+        ("truncated", {"retweeted_status": {"extended_tweet": {"full_text": "bees build hives"}}}),
+        ("edit_history_tweet_ids", {"note_tweet": {"text": "bees build hives"}}),
+    ],
+)
+def test_a_tweet_is_read_whole(at, mark, long, write):
+    tweets = [{"text": "a b", mark: 0}] * at + [{"text": "bees bu…", mark: 1, **long}]
+    path = write("a.jsonl", jsonl([*tweets, {"text": "c d", mark: 0}]))
+    assert text_of(path).column("text") == [*["a b"] * at, "bees build hives", "c d"]
+
+
+def test_a_tweet_is_read_whole_from_a_table(write, tmp_path):
+    frame = pa.table({"text": ["be…", "c d"], "extended_tweet": [{"full_text": "bees"}, None]})
+    pq.write_table(frame, tmp_path / "a.parquet")
+    for path in (
+        tmp_path / "a.parquet",
+        write("a.csv", "text,extended_tweet.full_text\nbe…,bees\nc d,\n"),
+    ):
+        assert text_of(path).column("text") == ["bees", "c d"]
+
+
+@pytest.mark.parametrize("at", [5, 2500])
+@pytest.mark.parametrize(("old", "new"), [("id", "_id"), ("post_id", "tweet_id"), ("id", "uid")])
+def test_an_id_whose_key_is_renamed_stops(at, old, new, write):
+    posts = [{old if n < at else new: n, "text": "a b"} for n in range(at + 3)]
+    with pytest.raises(InputError, match=f"line {at + 1}: expected the key '{old}'"):
+        text_of(write("a.jsonl", jsonl(posts)))
+
+
+def test_a_named_key_may_be_absent_but_not_renamed(write):
+    path = write("a.jsonl", jsonl([*POSTS, {"id": 7, "reason": "taken down"}]))
+    assert text_of(path, text_columns="text").column("text") == [*TEXTS, None]
+    with pytest.raises(InputError, match="line 7: expected the key 'text'"):
+        text_of(write("b.jsonl", jsonl([*POSTS, {"id": 7, "body": "a b"}])), text_columns="text")
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "{0}. J Bees. 2020;5:1.\n\nOn hives.\n\nDoe J.\n\nBees build\nhives.\n\nPMID: 9{0}\n\n\n",
+        "{0}: Doe J. On hives. J Bees. 2020\nJan;5(7):1-5. PMID:\n9{0}.\n\n",
+    ],
+    ids=["abstract", "summary"],
+)
+def test_pubmeds_text_for_people_stops_unless_each_file_is_one_work(work, write):
+    path = write("all/a.txt", "".join(map(work.format, (1, 2, 3))))
+    for named in (path, path.parent):
+        with pytest.raises(InputError, match="format PubMed"):
+            text_of(named)
+    assert text_of(write("one/a.txt", work.format(1)).parent).column("id") == ["a.txt"]
+    assert len(text_of(write("a.txt", "1. Bees. PMID: 1\n2. Ants. PMID: 2\n")).records) == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("order", ["tuv", "utv", "uvt"])
+def test_the_ends_of_a_graph_with_nearly_two_sides_are_right_or_asked_for(order, seed, write):
+    rng = random.Random(seed)
+    rows = [(rng.randint(1, 20), rng.randint(18 if n % 9 else 21, 40)) for n in range(300)]
+    rows = [(str(u), str(v)) for u, v in rows if u != v]
+    cells = [{"t": n // 20 + 1, "u": u, "v": v} for n, (u, v) in enumerate(rows)]
+    path = write("a.txt", csv(([row[key] for key in order] for row in cells), " "))
+    with nullcontext() if order == "uvt" else pytest.raises(InputError, match="--source-column"):
+        assert graph_of(path).rows == rows
 
 
 def test_a_document_cannot_belong_to_a_list_of_vertices(write):
@@ -148,6 +235,7 @@ def test_a_document_cannot_belong_to_a_list_of_vertices(write):
         (graph_of, csv((f"INSERT INTO t VALUES({u}", f"{v});") for u, v in SMALL), "SQL dump"),
         (graph_of, b"\x02!L\x18\xc0\x02\0\0" + csv(SMALL).encode(), "binary data"),
         (graph_of, "from,to\nAyşe,Çağlar\nİbrahim,Ayşe\n".encode("cp1254"), "--encoding"),
+        (graph_of, lzma.compress(csv(SMALL).encode()) + bytes(8), "xz -d"),
         (text_of, "%0 Journal Article\n%T Bees\n\n" * 3, "EndNote"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
@@ -251,6 +339,13 @@ def test_a_header_that_comes_again_may_differ_in_case_but_not_in_order(write):
         text_of(write("b.csv", text))
 
 
+def test_another_files_header_is_no_edge_unless_the_user_says_so(write):
+    path = write("a.csv", "source,target\n" + csv(NAMED) + "From,To\n" + csv(NAMED))
+    with pytest.raises(InputError, match=rf"line {len(NAMED) + 2}: .*another header"):
+        graph_of(path)
+    assert graph_of(path, header=False, skip_lines=1).rows == [*NAMED, ("From", "To"), *NAMED]
+
+
 def test_a_papers_credits_are_not_its_text(write):
     credit = "J Bees and Other Things 2020 Jan and so on " * 9
     rows = [("Title", "Authors", "Citation", "References"), *((t, *[credit] * 3) for t in TEXTS)]
@@ -283,3 +378,13 @@ def test_a_graph_inside_a_node_is_part_of_the_whole(write):
 def test_a_kept_column_stays_text_if_numbers_would_merge_its_values(write, cells, kept):
     file = write("a.csv", csv([("text", "v"), *zip(TEXTS, cells, strict=False)]))
     assert text_of(file, keep_columns="v").column("v") == kept
+
+
+@pytest.mark.parametrize("name", ["a.csv", "year=2024/a.csv"])
+def test_a_row_may_end_before_a_title_that_nobody_asked_for(name, write):
+    path = write(f"all/{name}", "id,text,title\n1,ants dig,Ants\n2,bees fly\n3,cats nap,Cats\n")
+    read = text_of(path.parents[name.count("/")])
+    assert read.column("text") == ["ants dig", "bees fly", "cats nap"]
+    assert read.column("title") == ["Ants", None, "Cats"]
+    with pytest.raises(InputError, match="line 3: expected 3 fields"):
+        text_of(path, text_columns=["title", "text"])

@@ -12,6 +12,8 @@ from warploom.errors import InputError, StoreError
 from warploom.storage.backend import UnreachableError
 from warploom.storage.bucket import Bucket
 
+pytestmark = pytest.mark.slow
+
 CORPUS = {"c.ldac": b"1 0:2\n", "c.ldac.vocab": b"word\n"}
 
 
@@ -47,7 +49,6 @@ def folder(moto, monkeypatch):  # noqa: F811
         yield Folder(moto, line, monkeypatch)
 
 
-@pytest.mark.slow
 def test_folder_markers_are_no_files(folder):
     markers = ("e", "e/", "e/empty/", "e/a/", "e/a/b/", "e/a_$folder$", "e/c")
     folder.put(dict.fromkeys(markers, b"") | {"e/a/b/1.txt": b"a b\n", "e/c/d/2.txt": b"c d\n"})
@@ -56,7 +57,6 @@ def test_folder_markers_are_no_files(folder):
     assert text_of(f"{folder.address}/e").column("id") == ["a/b/1.txt", "c/d/2.txt"]
 
 
-@pytest.mark.slow
 def test_every_object_is_read_whatever_its_key(folder):
     keys = ("e/1.txt", "e//1.txt", "e/a//2.txt", "e/a/2.txt", "e/a b+%20é#?.txt", "e/full/")
     folder.put({key: f"a v{at}\n".encode() for at, key in enumerate(keys)})

@@ -144,8 +144,8 @@ def test_columns_are_joined_and_kept(write):
     path = write("a.csv", "key,Title,Body,date,topic\n07,Up,Far up,2024,x\n7,,Low,2025,y\n")
     read = text_of(path, text_columns=["title", "body"], keep_columns=["date", "topic"])
     assert read.records == [
-        {"id": "07", "text": "Up\nFar up", "date": 2024, "topic_kept": "x"},
-        {"id": "7", "text": "Low", "date": 2025, "topic_kept": "y"},
+        {"id": "07", "text": "Up\nFar up", "date": 2024, "topic_kept": "x", "title": "Up"},
+        {"id": "7", "text": "Low", "date": 2025, "topic_kept": "y", "title": None},
     ]
     assert read.report.columns == {"text": "Title + Body", "id": "key"}
 

@@ -10,29 +10,38 @@ from warploom import formatting
 from warploom.report import changes, vertices
 from warploom.report.examples import examples_table
 from warploom.report.layout import lay_out
-from warploom.report.topic_list import describe_topics
+from warploom.report.profiles import profile_topics
 from warploom.storage.manifest import Manifest
-from warploom.values.inputs import Documents
 
 
-@pytest.mark.parametrize("size", [6, 60, 300])
+@pytest.mark.parametrize("size", [6, 60, 300, 1024])
 def test_related_topics_lie_together_and_no_circle_hides_another(size):
     random, families = np.random.default_rng(size), np.arange(size) % 3
     related = families[:, None] == families
     similarity = squareform(random.uniform(0.5, 1, size * (size - 1) // 2))
     similarity *= np.where(related, 0.6, 0.05)
-    centres, radii, groups = lay_out(similarity, random.uniform(1, 5, size))
+    centres, radii = lay_out(similarity, random.uniform(1, 5, size))
     apart = squareform(pdist(centres))
     assert apart[related].mean() < apart[~related].mean() / 1.5
     assert (pdist(centres) >= 0.9 * squareform(radii[:, None] + radii, checks=False)).all()
     assert ((radii[:, None] <= centres) & (centres <= 1 - radii[:, None])).all()
-    assert size < 9 or related[groups[:, None] == groups].all()
+
+
+def test_a_new_topic_takes_a_free_place_and_one_that_grows_pushes_only_its_neighbours():
+    similarity = squareform(np.random.default_rng(0).uniform(0, 0.3, 30 * 29 // 2))
+    places = list(map(tuple, lay_out(similarity[:27, :27], np.ones(27)).centres))
+    for grown in (1, 4):
+        sizes = np.r_[grown, np.ones(29)]
+        centres, radii = lay_out(similarity, sizes, [*places, None, None, None])
+        assert (pdist(centres) >= 0.99 * squareform(radii[:, None] + radii, checks=False)).all()
+        moved = np.hypot(*(centres[:27] - places).T) > 1e-6
+        assert moved.sum() in (range(1) if grown == 1 else range(1, 12))
 
 
 @pytest.mark.parametrize("cosine", [0.0, 1.0])
 @pytest.mark.parametrize("size", [2, 20])
 def test_topics_that_are_all_alike_or_all_unrelated_get_places_of_their_own(cosine, size):
-    centres, radii, _ = lay_out(np.full((size, size), cosine), np.ones(size))
+    centres, radii = lay_out(np.full((size, size), cosine), np.ones(size))
     assert pdist(centres).min() > radii[0]
 
 
@@ -65,29 +74,28 @@ def model():
 
 
 def test_distinctive_words_are_those_that_other_topics_lack(model):
-    for topic in describe_topics(model, {"topics": model.summary()}, [], most=2):
-        side = topic["words"][0][0]
-        assert sorted(word for word, _ in topic["frequent"]) == [f"{side}{n}" for n in range(10)]
-        assert topic["distinctive"][0] == (f"only_{side}", 1)
-        assert {word for word, _ in topic["distinctive"]} <= {f"only_{side}", "both"}
+    for topic in profile_topics(model, {}).to_pylist():
+        side = topic["frequent"][0][0]
+        assert sorted(topic["frequent"]) == [f"{side}{n}" for n in range(10)]
+        assert (topic["distinctive"][0], topic["distinctive_shares"][0]) == (f"only_{side}", 1)
+        assert set(topic["distinctive"]) <= {f"only_{side}", "both"}
 
 
 def test_a_topic_is_named_by_telling_words_that_are_not_forms_of_one():
     words = {"shared": 7, "option": 6, "options": 5, "flag": 4, "parser": 3}
     texts = [[word for word, uses in words.items() for _ in range(uses)], ["shared", "x"] * 60] * 9
     model = warploom.fit_topics(texts, topics=2, alpha=0.01, max_share=1, device="cpu")
-    (topic,) = [
-        t
-        for t in describe_topics(model, {"topics": model.summary()}, [], 2)
-        if "flag" in t["words"]
-    ]
-    assert (topic["words"][0], topic["name"]) == ("shared", "option, flag, parser")
+    (topic,) = [t for t in profile_topics(model, {}).to_pylist() if "flag" in t["frequent"]]
+    assert set(topic["frequent"]) in [set(each["words"]) for each in model.topics]
+    assert ("shared" in topic["frequent"], topic["key_words"]) == (
+        True,
+        ["option", "flag", "parser"],
+    )
 
 
 def test_examples_are_long_pure_documents_with_their_titles(model):
     texts = ["Plain text.\n\nNo title.", *(f"Title {n}\n\nBody  of\n{n}" for n in range(1, 40))]
-    documents = Documents(lambda: iter(pa.table({"text": texts}).to_batches(7)))
-    rows = examples_table(model, None, documents, linked=[0, "absent"]).to_pylist()
+    rows = examples_table(model, None, pa.array(texts).take, linked=[0, "absent"]).to_pylist()
     assert sorted(row["id"] for row in rows if row["topic"] is not None) == list(range(30, 40))
     assert {(r["title"], r["excerpt"]) for r in rows if r["id"] in (0, 39)} == {
         ("Title 39", "Body of 39"),
@@ -116,3 +124,13 @@ def test_an_input_that_only_moved_is_no_change():
 
     found = changes.compare(version(a="1", b="2", c="3"), version(a="9", moved="2", d="4"), ())
     assert found["sources"] == {"added": ["d"], "changed": ["a"], "removed": ["c"]}
+
+
+def test_the_largest_move_is_listed_though_it_is_small_for_its_topic():
+    def version(number, *shares):
+        topics = [{"id": k, "share": s, "words": ["a"]} for k, s in enumerate(shares)]
+        return Manifest("news", {"topics": {"topics": topics}}, version=number).summary()
+
+    found = changes.compare(version(1, 0.8, 0.1, 0.1), version(2, 0.75, 0.13, 0.12), ())
+    assert [key for key, _ in changes.share_rows(found)] == [0, 1, 2]
+    assert [moved["id"] for moved in found["shares"]] == [1, 2]

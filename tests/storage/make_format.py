@@ -9,6 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from tests.answers.papers import papers, run_papers
 
 COMMANDS = [
     "run pipeline.toml --topics 3",
@@ -22,6 +25,26 @@ COMMANDS = [
     "topics articles.jsonl --topics 2 --out folder",
     "triangles links.csv --out folder",
 ]
+
+
+def night_of_papers(folder):
+    """A run with every kind of result, a deleted row, and links that inform the topics."""
+    rows = [row | {"gone": row["id"] == "p5"} for row in papers()]
+    text = {"time_column": "year", "deleted_column": "gone", "compare_column": ["place"]}
+    topics = {"topics": 3, "iterations": 20, "use_links": True}
+    return run_papers(folder, rows, text=text, topics=topics, truss=3)
+
+
+def make_in_pieces(out):
+    """With sizes so low that small values are stored as large ones are."""
+    with (
+        TemporaryDirectory() as scratch,
+        patch("warploom.storage.codecs._WHOLE_BYTES", 4 << 10),
+        patch("warploom.storage.planes.PIECE_BYTES", 8 << 10),
+        patch("warploom.storage.parquet.PIECE_BYTES", 8 << 10),
+        patch("warploom.pipeline.parts._WORTH_STORING", 1),
+    ):
+        shutil.copytree(night_of_papers(Path(scratch)).store.location, out)
 
 
 def make(out):
@@ -38,6 +61,7 @@ def make(out):
             assert status == (3 if "failing" in command else 0), command
         shutil.copytree(work / "store", out / "store", ignore=shutil.ignore_patterns("reports"))
         shutil.copytree(work / "folder", out / "folder")
+    make_in_pieces(out / "pieces")
     (out / ".gitattributes").write_text("* -text\n")  # checksums cover the line ends
 
 

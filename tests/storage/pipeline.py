@@ -60,7 +60,7 @@ def commit(store, name="news", *, texts=None, edges=None, topics=2, **fields):
     stored = dict(values)
     if texts:
         linked = [vertex for result, value in held for vertex in result.mentions(value)]
-        tables["examples"] = examples_table(values["topics"], records, documents, linked)
+        tables["examples"] = examples_table(values["topics"], records, table["text"].take, linked)
         stored["records"] = records
     draft = Manifest(
         name,

@@ -156,7 +156,7 @@ def test_the_loss_of_the_newest_record_is_found_and_can_be_given_up(disk, witnes
         run(disk.location, seed)
     history = disk.catalog("news")
     if witness == "report":
-        disk.backend.write(page_key("news", 2), seal_page(b"<p>"))
+        disk.backend.write(page_key("news", 2), seal_page(b"<p>", ""))
     elif witness == "promotion":
         history.promote(1, "production")
     else:

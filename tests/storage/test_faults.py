@@ -22,7 +22,9 @@ from warploom.storage.pages import page_key, seal_page
 from warploom.storage.store import Store
 from warploom.storage.verify import verify
 
-STRIDES = [7, pytest.param(1, marks=pytest.mark.slow)]
+pytestmark = pytest.mark.slow
+
+STRIDES = [7, 1]
 
 
 def copies(store, tmp_path, stride):
@@ -77,7 +79,6 @@ def test_a_write_that_is_cut_short_leaves_no_file(disk, value):
     assert seeds(disk) == {1: 1, 2: 2}
 
 
-@pytest.mark.slow
 def test_six_racing_writers_each_get_their_own_numbers(store):
     settings = {k: v for k, v in os.environ.items() if k.startswith(("AWS_", "NO_PROXY"))}
     barrier = runs.processes.Barrier(6)
@@ -96,7 +97,7 @@ def test_six_racing_writers_each_get_their_own_numbers(store):
     assert store.current("news").version == 12
 
 
-@pytest.mark.parametrize("rounds", [3, pytest.param(15, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [3, 15])
 def test_gc_beside_a_writer_that_reuses_what_it_would_remove(store, rounds):
     def write():
         for turn in range(rounds):
@@ -124,7 +125,7 @@ def line(moto, monkeypatch):
         yield relay
 
 
-@pytest.mark.parametrize("stride", [9, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [9, 1])
 def test_s3_going_away_at_any_request_loses_nothing(line, stride):
     run(line.location, 0)
     for point in count(0, stride):
@@ -178,7 +179,6 @@ def test_a_download_that_fills_the_local_disk_says_so(line):
     assert runs.in_process(runs.with_file_limit, 5000, *load) == runs.REFUSED
 
 
-@pytest.mark.slow
 def test_keys_reach_no_file_message_or_pickle(minio, monkeypatch):
     store = Store.open(s3.use(monkeypatch, minio))
     run(store.location, 1)
@@ -219,7 +219,7 @@ def test_a_flipped_or_missing_byte_in_any_file_is_reported(disk, caplog):
     disk.catalog("news").promote(1, "production")
     disk.catalog("news").label(1, 0, "Sport")
     disk.checkpoints("work").save(3, {"z": runs.numbers(0)})
-    disk.backend.write(page_key("news", 1), seal_page(b"<p>A report</p>" * 9))
+    disk.backend.write(page_key("news", 1), seal_page(b"<p>A report</p>" * 9, ""))
     files = [path for path in Path(disk.location).rglob("*") if path.is_file()]
     assert len(files) == 20
     for path in files:

@@ -10,8 +10,9 @@ import pytest
 import warploom
 from tests.topics.texts import SUBJECTS, about, corpus_of, documents, kept, spelt
 from warploom.errors import InputError
+from warploom.gpu_kernels.text import cpu, cpu_cutting
 from warploom.params.text import Language, TokenParams
-from warploom.text import scanning, token_loops
+from warploom.text import scanning
 from warploom.text.corpus import build_corpus, encode
 from warploom.text.languages import function_words
 from warploom.text.tokenising import normalise
@@ -23,6 +24,11 @@ GERMAN = "Die Stadt war nicht groß, und der Hafen hat auch keine Schiffe für u
 
 def words_of(corpus):
     return set(corpus.vocabulary.to_pylist())
+
+
+def in_small_parts(monkeypatch, size):
+    monkeypatch.setattr(cpu_cutting, "BATCH_BYTES", size)
+    monkeypatch.setattr(cpu_cutting, "PART_BYTES", 0)
 
 
 def test_english_keeps_what_other_lists_drop():
@@ -154,7 +160,7 @@ def test_a_pattern_that_matches_nothing_is_named():
 def test_too_many_spellings_are_refused_before_the_rest_is_read(monkeypatch):
     monkeypatch.setattr(scanning, "MAX_SPELLINGS", 1000)
     monkeypatch.setattr(scanning, "_MERGE_WORDS", 100)
-    monkeypatch.setattr(scanning, "PART_BYTES", 1000)
+    in_small_parts(monkeypatch, 1000)
     batches = (pa.record_batch({"text": [f"a{n} b{n} c{n}"]}) for n in range(100_000))
     with pytest.raises(InputError, match="more than 1,000 different words"):
         build_corpus(Documents(lambda: batches), TokenParams())
@@ -185,9 +191,9 @@ def test_phrases_where_there_are_none():
 def test_batches_leave_no_trace_and_encoding_repeats_training(monkeypatch, phrases):
     texts = [*phrased(), *[GERMAN, ENGLISH, None] * 4]
     whole = corpus_of(texts, phrases=phrases)
-    monkeypatch.setattr(scanning, "PART_BYTES", 2000)
+    in_small_parts(monkeypatch, 2000)
     monkeypatch.setattr(scanning, "_MERGE_WORDS", 100)
-    monkeypatch.setattr(token_loops, "_TOKENS_PER_ROW", 1)
+    monkeypatch.setattr(cpu, "_TOKENS_PER_ROW", 1)
     for rows in (1, 50):
         pieced = build_corpus(documents(texts, rows), TokenParams(phrases=phrases))
         assert (spelt(pieced), pieced.vocabulary) == (spelt(whole), whole.vocabulary)
@@ -207,7 +213,7 @@ def test_unknown_words_are_content_words():
 def test_words_that_do_not_repeat_are_counted_before_they_are_merged(monkeypatch):
     monkeypatch.setattr(scanning, "MAX_SPELLINGS", 3000)
     monkeypatch.setattr(scanning, "_MERGE_WORDS", 100)
-    monkeypatch.setattr(scanning, "PART_BYTES", 200)
+    in_small_parts(monkeypatch, 200)
     absorb, merged = scanning._absorb, []
     monkeypatch.setattr(scanning, "_absorb", lambda *a: merged.append(absorb(*a)) or merged[-1])
     texts = [f"a{n} b{n} c{n}" for n in range(1001)]

@@ -1,5 +1,6 @@
 """Cutting text into words."""
 
+import subprocess
 import unicodedata
 from itertools import groupby
 
@@ -10,8 +11,9 @@ from hypothesis import strategies as st
 
 from tests.topics.texts import spelt
 from warploom.errors import InputError
+from warploom.gpu_kernels.text import cpu_cutting
 from warploom.params.text import TokenParams
-from warploom.text import token_loops, tokenising
+from warploom.text import segmenting, tokenising
 
 
 def cut(*texts, **options):
@@ -40,6 +42,21 @@ def cut(*texts, **options):
 )
 def test_words(text, words):
     assert cut(text) == [words.split()]
+
+
+def test_long_unspaced_text_is_segmented_alike_in_other_processes(monkeypatch):
+    texts = [
+        "医生给病人开药，iPhone手机",
+        "a\r\nb",
+        "東京の大学で\u2028勉強",
+        "ประเทศไทยมีประชากรมาก",
+    ]
+    expected, commands, run = cut(*texts), [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda c, **k: commands.append(c) or run(c, **k))
+    monkeypatch.setattr(segmenting, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(tokenising, "_LEAST_BYTES", 1)
+    monkeypatch.setattr(tokenising, "cores", lambda: 2)
+    assert (cut(*texts), len(commands)) == (expected, 2)
 
 
 def test_texts_keep_their_rows():
@@ -73,7 +90,7 @@ def test_a_bad_pattern_is_refused():
 
 
 def test_the_hash_table_grows(monkeypatch):
-    monkeypatch.setattr(token_loops, "_TABLE_BITS", 2)
+    monkeypatch.setattr(cpu_cutting, "_TABLE_BITS", 2)
     words = [f"w{number % 700}" for number in range(2000)]
     assert cut(" ".join(words)) == [words]
 

@@ -9,13 +9,14 @@ import pytest
 import warploom
 from tests.topics.test_training import Crashing, Interrupted
 from tests.topics.texts import SUBJECTS, about, corpus_of
+from warploom.gpu_kernels.lda.cpu_table import CpuTable
 from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
 from warploom.pipeline.topics import train_topics
 from warploom.topics import sweeps, training
 from warploom.topics.comparing import comparable_likelihoods
-from warploom.topics.held_out import HeldOut
+from warploom.topics.held_out import HeldOut, completion
 
 
 def trained(corpus, device="cpu", topics=6, iterations=20, **start):
@@ -36,9 +37,7 @@ def with_names(texts):
 TEXTS = with_names(about(*SUBJECTS, each=50, length=8))
 
 
-@pytest.mark.parametrize("small", [training.SMALL_TOKENS, 0])
-def test_nights_before_leave_no_trace_in_the_likelihood(device, monkeypatch, small):
-    monkeypatch.setattr(training, "SMALL_TOKENS", small)
+def test_a_small_corpus_is_scored_by_a_cold_run(device):
     model = trained(corpus_of(TEXTS[:250]), device.kind)
     for texts in (TEXTS, TEXTS[::-1], TEXTS[40:], TEXTS):
         corpus = corpus_of(texts)
@@ -46,6 +45,22 @@ def test_nights_before_leave_no_trace_in_the_likelihood(device, monkeypatch, sma
         assert model.trace == cold.trace
         assert likelihood(model) == likelihood(cold)
         assert (model.assignments != cold.assignments).any()
+
+
+def test_nights_before_leave_no_trace_where_a_run_scores_itself(device, monkeypatch):
+    model = trained(corpus_of(TEXTS), device.kind, iterations=60)  # which has seen every document
+    table = CpuTable(model.vocabulary_size, 6, model.params.beta)
+    table.add(model.word_topic)
+    table.set_alpha(model.alpha)
+    leaky = np.divide(*completion(table, model.scoring.offsets, model.scoring.words))
+    monkeypatch.setattr(training, "SMALL_TOKENS", 0)
+    scores = []
+    for texts in (TEXTS, TEXTS[::-1], TEXTS[40:], TEXTS):
+        corpus = corpus_of(texts)
+        model = trained(corpus, device.kind, iterations=60, previous=model)
+        scores.append([likelihood(model), likelihood(trained(corpus, device.kind, iterations=60))])
+    warm, cold = np.mean(scores, axis=0)
+    assert abs(warm - cold) < (leaky - cold) / 4, scores
 
 
 def held_out(texts, **options):

@@ -21,6 +21,8 @@ from warploom.topics import training
 from warploom.topics.holding import Holding
 from warploom.topics.lineage import anchor_of
 
+pytestmark = pytest.mark.slow
+
 ARTICLES = Path(__file__).parents[2] / "examples" / "articles.jsonl"
 
 
@@ -40,7 +42,8 @@ def smallest_labelled(model, count):
 
 def subjects_under(model, topic_id, least):
     """The articles' subjects, of twelve documents each, that the topic has so many of."""
-    documents = np.flatnonzero(model.main_topics == model.lineage.ids.index(topic_id))
+    sampled = replace(model, inferred=None)  # inference may favour a topic of a dozen tokens
+    documents = np.flatnonzero(sampled.main_topics == model.lineage.ids.index(topic_id))
     return set(np.flatnonzero(np.bincount(documents // 12) >= least))
 
 
@@ -112,12 +115,11 @@ def test_a_held_topic_has_its_old_counts_whatever_the_seed(articles, six, device
         return training.train(corpus, params, LocalTeam([device]), **start)
 
     params = LdaParams(topics=5, iterations=5, seed=seed)
-    model = Holding(six, articles, params, train).model(params, fresh=True)
+    model = Holding(six, articles, params, train).model(six, [], fresh=True)
     old = six.word_topic.dense()[:, sorted(six.lineage.labelled)]
     np.testing.assert_array_equal(model.word_topic.dense()[:, :4], old)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 13))
 def test_labels_stay_for_any_seed(articles, device, seed):
     first = trained(articles, 6, device.kind, seed)

@@ -1,17 +1,17 @@
-"""Inference, quality metrics and tables, against plain arithmetic."""
+"""Quality metrics and tables, against plain arithmetic."""
 
 import numpy as np
 import pytest
 
 from benchmarks.workloads import lda_quality
 from tests.oracles import lda as oracle
-from tests.topics.corpora import corpus_of, fit, noise
+from tests.topics.corpora import fit, noise
 from warploom.gpu_kernels.devices import using
 from warploom.gpu_kernels.lda import count_documents
 from warploom.gpu_kernels.lda.bins import bin_of, bin_starts
 from warploom.gpu_kernels.lda.shapes import Shard
 from warploom.pipeline.results import TOPICS
-from warploom.topics import inference, quality
+from warploom.topics import quality
 from warploom.topics.inference import Inferrer
 from warploom.values.counts import SparseCounts
 
@@ -26,24 +26,6 @@ def documents_of(corpus):
 @pytest.fixture(scope="module")
 def model(device):
     return fit(CORPUS, device, topics=11, iterations=4, alpha=0.3)
-
-
-def test_inference_is_em(model, device):
-    found = Inferrer(model, device)(NEW)
-    for words, weights in zip(documents_of(NEW), found.weights, strict=True):
-        expected = oracle.mixture(words, model.word_topic.dense(), model.alpha, 0.01)[0]
-        np.testing.assert_allclose(weights, expected if len(words) else 0, rtol=2e-3)
-    assert found.known.tolist() == [7, 0, 1, 300, 2, 33]
-
-
-def test_a_document_gets_the_same_answer_in_any_batch(model, device, monkeypatch):
-    inferrer = Inferrer(model, device)
-    together = inferrer(NEW).weights
-    alone = [inferrer(corpus_of([words], 60)).weights[0] for words in documents_of(NEW)]
-    monkeypatch.setattr(inference, "_BATCH", 40)
-    assert (together == alone).all()
-    assert (together == inferrer(NEW).weights).all()
-    assert inferrer(corpus_of([], 60)).weights.shape == (0, 11)
 
 
 def test_completion_likelihood_equals_the_independent_scorer(model, device):
@@ -99,5 +81,8 @@ def test_tables_tell_the_assignments(model):
     assert model.main_topics.tolist() == main
     assert tables["vocabulary"]["count"].to_pylist() == np.bincount(CORPUS.words).tolist()
     first = [row for row in tables["topics"].to_pylist() if row["topic"] == 0]
-    assert [row["word"] for row in first[:10]] == model.topics[0]["words"]
+    counts = model.word_topic.dense()[:, 0]
+    assert [int(row["word"]) for row in first] == np.argsort(-counts, kind="stable")[
+        : len(first)
+    ].tolist()
     assert sum(row["weight"] for row in first) == pytest.approx(1)

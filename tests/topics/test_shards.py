@@ -15,18 +15,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.memory import traced_peak
-from tests.topics.corpora import assert_counted, fit, noise
+from tests.topics.corpora import assert_counted, corpus_of, fit, noise
 from warploom import InputError, progress
 from warploom.cluster import actors
 from warploom.cluster.connecting import local_cluster
 from warploom.cluster.remote import DaskTeam
 from warploom.cluster.workers import WorkerLostError
 from warploom.errors import DeviceError
+from warploom.gpu_kernels import devices
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.lda import cpu, cpu_table
+from warploom.params.compute import ComputeParams
 from warploom.params.lda import LdaParams
-from warploom.topics import shards, sweeps, training
+from warploom.params.text import TokenParams
+from warploom.pipeline.topics import train_topics
+from warploom.topics import shards, start, sweeps, training
 from warploom.topics.replica import Replica
+from warploom.values.hints import Hints
+
+pytestmark = pytest.mark.slow
 
 CPU = choose_devices("cpu")[0]
 samplers = st.sampled_from(["pooled", "full"])
@@ -119,7 +126,8 @@ def test_a_team_keeps_its_order_under_the_callers_own_stream(gpu):
 
 
 @pytest.mark.parametrize("sampler", ["pooled", "full"])
-def test_the_least_limit_that_is_named_works(device, sampler):
+def test_the_least_limit_that_is_named_works(device, sampler, monkeypatch):
+    monkeypatch.setattr(start, "MOST_TOPICS", 0)  # with a start, this corpus needs no shards
     corpus = noise([0, 9000, *[150] * 2500], 2000)
     options = {"topics": 16, "iterations": 2, "sampler": sampler}
     limit = least_limit(corpus, device, **options)
@@ -132,6 +140,69 @@ def test_the_least_limit_that_is_named_works(device, sampler):
         assert traced_peak(partial(fit, corpus, device, memory_limit=limit, **options)) <= limit
     with pytest.raises(InputError):
         fit(corpus, device, memory_limit=limit - (1 << 20), **options)
+
+
+@pytest.mark.parametrize(
+    ("documents", "length", "vocabulary", "topics", "width"),
+    [(600, 200, 5000, 4, 0), (5000, 3, 300, 40, 0), (400, 20, 30_000, 30, 0), (600, 5, 99, 4, 400)],
+    ids=["long", "short", "many words", "vectors"],
+)
+def test_the_least_limit_holds_the_start(documents, length, vocabulary, topics, width):
+    rng = np.random.default_rng(0)
+    subjects = rng.integers(topics, size=(documents, 1))
+    words = subjects + topics * rng.integers(vocabulary // topics, size=(documents, length))
+    corpus = corpus_of(list(words), vocabulary)
+    vectors = rng.normal(size=(topics, width))[subjects[:, 0]] if width else None
+    options = {"topics": topics, "iterations": 2, "hints": Hints(vectors=vectors)}
+    limit, expected = least_limit(corpus, CPU, **options), fit(corpus, CPU, **options)
+    limited = partial(fit, corpus, CPU, memory_limit=limit, **options)
+    assert_same(limited(), expected)
+    assert limit / 3 < traced_peak(limited) <= limit
+    with pytest.raises(InputError, match=f"the least that works is {limit >> 20} MiB"):
+        fit(corpus, CPU, memory_limit=limit - (1 << 20), **options)
+
+
+def test_the_start_is_not_held_against_each_workers_part_of_the_memory(monkeypatch):
+    corpus, options = noise([200] * 600, 500), {"topics": 4, "iterations": 2}
+    least, expected = least_limit(corpus, CPU, **options), fit(corpus, CPU, **options)
+    monkeypatch.setattr(devices, "free_bytes", lambda _: least)
+    assert_same(fit(corpus, *[CPU] * 3, **options), expected)
+    monkeypatch.setattr(devices, "free_bytes", lambda _: least - (1 << 20))
+    with pytest.raises(InputError, match=f"the least that works is {least >> 20} MiB"):
+        fit(corpus, CPU, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"topics": 30, "drop": [3]}, {"topics": 36, "seed_words": {"A": ["7"]}}, {"topics": 2}],
+    ids=["drop", "seed", "fewer"],
+)
+def test_the_limit_that_a_later_night_names_works(options):
+    corpus = noise([20] * 3000, 500)
+
+    def night(limit=None, previous=None, **options):
+        compute = ComputeParams(device="cpu", memory_limit=limit)
+        params = LdaParams(iterations=2, **options)
+        return train_topics(corpus, params, TokenParams(), compute, previous=previous)
+
+    first = night(topics=30)
+    with pytest.raises(InputError, match=f"train {options['topics']} topics") as refusal:
+        night(1000, first, **options)
+    limit = re.search(r"--memory-limit (\d+MiB)", refusal.value.hint)[1]
+    assert_same(night(limit, first, **options), night(None, first, **options))
+
+
+def test_the_limit_that_is_named_serves_every_size_that_auto_tries():
+    corpus = noise([10] * 2000, 500)
+
+    def chosen(limit):
+        compute = ComputeParams(device="cpu", memory_limit=limit)
+        return train_topics(corpus, LdaParams(topics="auto", iterations=2), TokenParams(), compute)
+
+    with pytest.raises(InputError, match="too little to train") as refusal:
+        chosen(1000)
+    model = chosen(re.search(r"--memory-limit (\d+MiB)", refusal.value.hint)[1])
+    assert max(row["topics"] for row in model.candidates) >= 16
 
 
 @pytest.mark.parametrize("step", ["__init__", "finish"])
@@ -189,7 +260,6 @@ def test_workers_in_the_clients_own_process_serve_too():
     assert_same(model, fit(corpus, CPU, iterations=3))
 
 
-@pytest.mark.slow
 def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
     workers = DaskTeam(client, "cpu").workers()
     silent = client.run(os.getpid)[workers[1].address]
@@ -207,7 +277,6 @@ def test_an_interrupt_does_not_wait_for_a_silent_worker(client):
     assert len(client.nthreads()) == 3  # so it was not the scheduler that gave up
 
 
-@pytest.mark.slow
 def test_workers_fetch_from_each_other_and_not_through_the_client(client):
     """A dictionary is the shard: `get` sends from one, and `keep_as` receives in another."""
     workers = DaskTeam(client, "cpu").workers()
@@ -246,7 +315,6 @@ def test_workers_drop_the_shares_of_a_client_that_went_silent(client, monkeypatc
         abandoned.call(str.upper)
 
 
-@pytest.mark.slow
 def test_training_outlives_its_workers(client, monkeypatch, caplog):
     """This one goes last, as it leaves the cluster one worker."""
     monkeypatch.setattr(sweeps, "CHECKPOINT_SECONDS", 0)

@@ -13,7 +13,7 @@ from warploom.gpu_kernels.devices import using
 from warploom.gpu_kernels.lda.configs import CONFIGS
 from warploom.gpu_kernels.lda.shapes import PHASES
 from warploom.params.lda import LdaParams
-from warploom.topics import sweeps, training
+from warploom.topics import start, sweeps, training
 from warploom.topics.held_out import HeldOut
 from warploom.topics.replica import Replica
 from warploom.values.corpus import Corpus
@@ -32,14 +32,19 @@ def as_if_large(monkeypatch):
 
 
 @samplers
-def test_planted_topics_are_found(device, sampler):
+@pytest.mark.parametrize("from_clusters", [False, True])
+def test_planted_topics_are_found(device, sampler, from_clusters, monkeypatch):
+    if not from_clusters:
+        monkeypatch.setattr(start, "MOST_TOPICS", 0)
     corpus = planted(150, 40, [0.1] * 4)
     model = fit(corpus, device, topics=4, iterations=100, sampler=sampler)
     agreement = oracle.count(corpus.words // 20, model.assignments, 4, 4)
     assert sorted(agreement.argmax(axis=1)) == [0, 1, 2, 3]
     assert agreement.max(axis=1).sum() > 0.97 * corpus.tokens
     assert model.metrics["coherence"] > 0.3
-    assert model.metrics["held_out_likelihood"] > model.trace[0][1] + 0.3
+    likelihood, first = model.metrics["held_out_likelihood"], model.trace[0][1]
+    assert likelihood > -math.log(80) + 0.9  # the words' frequencies alone give -log(80)
+    assert likelihood > first + (0 if from_clusters else 0.3)
     assert model.trace[-1] == (100, model.metrics["held_out_likelihood"])
 
 

@@ -131,12 +131,14 @@ class LDA(_Transformer):
 
         Without `normalize`, a row sums to the document's tokens plus the priors.
         """
-        found = self._inferrer()(self._corpus(X))
-        weights = found.weights.astype(np.float64)
-        weights[found.known == 0] = self.doc_topic_prior_
+        inferrer, corpus = self._inferrer(), self._corpus(X)
+        found, prior = inferrer.mixtures(corpus), self.doc_topic_prior_
+        shape, tokens = (corpus.documents, len(prior)), np.diff(corpus.offsets)[:, None]
+        listed = sparse.csr_array((found.weights(), found.topics, found.offsets), shape).toarray()
+        # An even prior leaves a document's topics in the order that `infer` gives.
+        weights = np.where(listed.any(axis=1)[:, None], listed * tokens + prior.mean(), prior)
         weights /= weights.sum(axis=1, keepdims=True)
-        sizes = 1 if normalize else found.known[:, None] + self.doc_topic_prior_.sum()
-        return np.asarray(weights * sizes)
+        return np.asarray(weights * (1 if normalize else tokens + prior.sum()))
 
     def fit_transform(self, X: Any, y: object = None, *, normalize: bool = True) -> HostArray:
         """`fit`, then `transform`."""

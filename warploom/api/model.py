@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -14,8 +14,9 @@ from warploom.api.keywords import takes
 from warploom.errors import InputError
 from warploom.formatting import counted, percent
 from warploom.params.compute import ComputeParams
-from warploom.params.inputs import TextInput
+from warploom.params.inputs import EdgeInput, TextInput
 from warploom.pipeline.results import RESULTS, TOPICS
+from warploom.values.mixtures import Mixtures
 from warploom.values.topics import TopicModel
 
 if TYPE_CHECKING:
@@ -31,36 +32,53 @@ class Topics(TopicModel):
 
     records: pa.Table | None = None  # the documents' ids and kept columns
     access: Access = ANYONE  # who may read what it was trained on
+    answers: Mapping[str, Any] = field(default_factory=dict)  # its trends and comparisons, by name
 
-    @takes(TextInput)
+    @takes(TextInput, EdgeInput)
     def infer(
-        self, documents: Any, *, device: str | Sequence[int] = "auto", **options: Any
+        self,
+        documents: Any,
+        *,
+        links: Any = None,
+        vectors: Any = None,
+        device: str | Sequence[int] = "auto",
+        **options: Any,
     ) -> pa.Table:
         """The topics of new documents, in any form that `fit_topics` takes.
 
         Gives a row for each: `id`, `topic`, `topics`, `weights` and `unknown_share`. Text is
         tokenised as in training; `options` say how to read it, such as `text_columns`.
+        A model that was trained with `links` or `vectors` takes those too.
         """
         import pyarrow as pa
 
+        from warploom.pipeline.hints import given_in_python
         from warploom.pipeline.inferring import infer_tables, opened
 
-        compute, reading = ComputeParams.checked({"device": device}), TextInput.checked(options)
-        with opened(documents, reading) as read:
-            return pa.concat_tables(infer_tables(self, read, compute))
+        compute, reading = ComputeParams.checked({"device": device}), TextInput.among(options)
+        given = given_in_python(links, vectors, options)
+        column = self.params.vectors_column if vectors is None else None
+        with opened(documents, reading, column) as read:
+            return pa.concat_tables(infer_tables(self, read, compute, given, lambda: self.records))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables and the model, for `warploom.load`, `infer` and `report`."""
         from warploom.storage.folders import write_folder
 
-        write_folder(Path(folder), RESULTS, {TOPICS.name: self}, self.records, self.access)
+        values = {TOPICS.name: usable(self), **self.answers}
+        write_folder(Path(folder), RESULTS, values, self.records, self.access)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {name: value.summary() for name, value in self.answers.items()}
 
     def table(self, name: str = "documents") -> pa.Table:
-        """The `documents`, `topics` or `vocabulary` table."""
+        """`documents`, `topics`, `topic_summary` or `vocabulary`; `trends` or `comparisons`."""
         from warploom.values.topic_tables import table_of
 
+        if name in self.answers:
+            return self.answers[name].table
         if name not in TOPICS.table_names:
-            names = ", ".join(TOPICS.table_names)
+            names = ", ".join([*TOPICS.table_names, *self.answers])
             raise InputError(f"There is no table {name!r}.", f"There are: {names}.")
         return table_of(name, self, self.records)
 
@@ -95,10 +113,17 @@ class Topics(TopicModel):
         )
 
 
-def usable(model: TopicModel, records: pa.Table | None = None, access: Access = ANYONE) -> Topics:
-    """The same model with the methods that users call. No array is copied."""
+def usable(
+    model: TopicModel,
+    records: pa.Table | None = None,
+    access: Access = ANYONE,
+    answers: Mapping[str, Any] | None = None,
+) -> Topics:
+    """The same model with the methods that users call. No host array is copied."""
     data = {each.name: getattr(model, each.name) for each in fields(TopicModel)}
-    return Topics(**data, records=records, access=access)
+    # Users pickle models and keep many, so none holds on to a GPU.
+    data |= {name: value.to_host() for name, value in data.items() if isinstance(value, Mixtures)}
+    return Topics(**data, records=records, access=access, answers=answers or {})
 
 
 def _html_row(tag: str, cells: Sequence[object]) -> str:

@@ -8,9 +8,13 @@ from warploom.api.keywords import takes
 from warploom.api.model import Topics, usable
 from warploom.cluster.teams import split_workers
 from warploom.params.compute import ComputeParams
-from warploom.params.inputs import TextInput
+from warploom.params.inputs import EdgeInput, TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.params.timing import Timing
+from warploom.params.trends import TrendParams
+from warploom.pipeline.answers import Questions
+from warploom.pipeline.hints import given_in_python
 from warploom.pipeline.topics import fit
 
 if TYPE_CHECKING:
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
 _DEFAULT = LdaParams()
 
 
-@takes(TextInput, TokenParams, LdaParams, ComputeParams)
+@takes(TrendParams, TextInput, EdgeInput, TokenParams, LdaParams, ComputeParams, Timing)
 def fit_topics(
     documents: Any,
     *,
@@ -32,6 +36,8 @@ def fit_topics(
     beta: float = _DEFAULT.beta,
     seed: int = _DEFAULT.seed,
     sampler: Literal["auto", "pooled", "full"] = _DEFAULT.sampler,
+    links: Any = None,
+    vectors: Any = None,
     device: str | Sequence[int] = "auto",
     memory_limit: int | str | None = None,
     workers: int | Client | None = None,
@@ -50,6 +56,9 @@ def fit_topics(
         beta: The prior on each word in a topic.
         seed: The same seed gives the same topics on one kind of device.
         sampler: "pooled" is the faster; "full" draws from the whole Gibbs conditional.
+        links: Edges that inform the topics, in any form that `count_triangles` takes. They join
+            documents' ids, or their positions if they have none.
+        vectors: Embeddings that inform the topics: a matrix, or a list, with a row per document.
         device: "auto", "cpu", "cuda", or a list of GPU numbers.
         memory_limit: Most working memory per device or worker, such as "4GiB".
         workers: A number of local Dask workers, or a Dask `Client`.
@@ -67,4 +76,10 @@ def fit_topics(
     options |= {"workers": count, "scheduler": scheduler}
     params, compute = LdaParams.among(options), ComputeParams.among(options)
     reading, tokens = TextInput.among(options), TokenParams.among(options)
-    return usable(*fit(documents, reading, params, tokens, compute, config, client))
+    timing = Timing.among(options)
+    questions = Questions(reading, timing, TrendParams.among(options))
+    given = given_in_python(links, vectors, options)
+    model, records, access = fit(
+        documents, reading, params, tokens, compute, config, client, timing, given
+    )
+    return usable(model, records, access, questions.answer(model, records))

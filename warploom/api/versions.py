@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from warploom.api.keywords import naming
+from warploom.pipeline.results import COMPARISONS, TRENDS
 from warploom.pipeline.versions import Location, Stored, locate, title
 
 if TYPE_CHECKING:
@@ -39,7 +40,10 @@ class Version:
             return None
         from warploom.api.model import usable
 
-        return usable(self._stored.model(), self._stored.records(), self._stored.access)
+        stored = self._stored
+        names = [each.name for each in (TRENDS, COMPARISONS) if each.name in self._manifest.values]
+        answers = {name: stored.value(name) for name in names}
+        return usable(stored.model(), stored.records(), stored.access, answers)
 
     @cached_property
     def triangles(self) -> TriangleCount | None:
@@ -53,6 +57,17 @@ class Version:
     def table(self, name: str) -> pa.Table:
         """One of the tables that `warploom export` writes, such as "documents" or "vertices"."""
         return self._stored.table(name)
+
+    def find(
+        self, text: str | None = None, *, like: str | int | None = None, limit: int = 10
+    ) -> list[dict[str, Any]]:
+        """The documents for some words, a title or an id, or those most `like` the one with an id.
+
+        Gives the JSON of `warploom find`: a list, best first.
+        """
+        from warploom.pipeline.finding import find
+
+        return find(self._stored, text, like, limit)
 
     def to_polars(self, name: str) -> pl.DataFrame:
         """`table(name)` as a Polars frame."""

@@ -1,11 +1,11 @@
 """Chooses a kernel config: by the GCN, by a rule, or as the user named it."""
 
-import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from warploom.autotune.network import Weights, gpu_model
@@ -19,8 +19,6 @@ from warploom.params.tuning import Task
 from warploom.values.corpus import Corpus
 from warploom.values.execution import Device, KernelConfig
 from warploom.values.graph import Graph
-
-logger = logging.getLogger(__name__)
 
 WAYS = ("auto", "gcn", "rule")
 VARIABLE = "WARPLOOM_WEIGHTS"
@@ -91,24 +89,17 @@ def lda_choices(params: LdaParams) -> list[KernelConfig]:
 
 
 def weights_for(task: Task, gpu: str) -> Weights | None:
-    """The user's weights in $WARPLOOM_WEIGHTS, else the shipped ones, for this model of GPU."""
+    """The user's weights for this model of GPU, in $WARPLOOM_WEIGHTS, else the shipped ones.
+
+    Those were trained on one model. What suits an input follows its shape more than the GPU.
+    """
     return _find(task, gpu, os.environ.get(VARIABLE, ""))
 
 
 @cache
 def _find(task: Task, gpu: str, users: str) -> Weights | None:
     suited = (each for each in available(task, users) if gpu_model(each.gpu) == gpu_model(gpu))
-    return next(suited, None)
-
-
-@cache  # once in a process is enough
-def _warn_of_missing_weights(task: Task, gpu: str) -> None:
-    logger.warning(
-        "The GCN has no %s weights for %s, so a rule chooses the config. "
-        "`warploom tune` can train some.",
-        task,
-        gpu,
-    )
+    return next(chain(suited, available(task, "")), None)
 
 
 def available(task: Task, users: str) -> list[Weights]:
@@ -142,7 +133,6 @@ def _predicted_best(
         for name in weights.ranking(sketch()):
             if name in legal:
                 return replace(legal[name], chosen_by="gcn")
-    _warn_of_missing_weights(task, device.name)
     return None
 
 

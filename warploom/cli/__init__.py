@@ -13,6 +13,7 @@ from warploom.errors import InputError, WarploomError
 # Name -> where it is defined, under warploom.cli, and its line in `warploom --help`.
 COMMANDS = {
     "triangles": ("triangles:triangles", "Count the triangles in edge lists, at once."),
+    "groups": ("groups:groups", "Find the tight groups in edge lists, at once."),
     "topics": ("topics:topics", "Find the topics of documents, at once."),
     "inspect": ("inspect:inspect", "Show what would be read from a file, and why."),
     "run": ("run:run", "Run the pipeline on text, edges or both, and commit a version."),
@@ -26,6 +27,7 @@ COMMANDS = {
     "verify": ("upkeep:verify", "Check every stored byte."),
     "gc": ("upkeep:gc", "Remove old versions and unused files."),
     "report": ("report:report", "Draw a version as one HTML file."),
+    "find": ("find:find", "Find documents by their words, or those like a given one."),
     "infer": ("infer:infer", "Apply a topic model to new documents."),
     "label": ("store:label", "Name a topic."),
     "tune": ("tune:app", "Retrain the GCN that chooses kernel configs."),
@@ -91,6 +93,20 @@ def execute(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _keep_pandas_out() -> None:
+    """PyArrow imports pandas, if it is installed, in case a list is a Series. Here none is."""
+    import pyarrow as pa
+
+    class Absent:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, absent := Absent())
+    pa.array([])  # it looks only once
+    sys.meta_path.remove(absent)
+
+
 def main() -> None:
     # Imports make many objects and no garbage: looking through them is a fifth of a short command.
     gc.set_threshold(100_000)
@@ -98,6 +114,10 @@ def main() -> None:
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored
             signal.signal(number, _stop)
+    # Threads that parse and hash take Python's lock briefly but often, and wait this long for it.
+    sys.setswitchinterval(0.001)
+    if sys.argv[1:2] in (["run"], ["topics"], ["triangles"]) and "pandas" not in sys.modules:
+        _keep_pandas_out()  # a third of a second
     status = execute()
     gc.freeze()
     sys.exit(status)

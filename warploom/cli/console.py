@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 import textwrap
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -82,11 +83,16 @@ class _Bars:
     """A progress bar for each step that is under way, on a terminal."""
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._start = time.monotonic()
         self._display: Progress | None = None
         self._steps: dict[str, TaskID] = {}
 
     def __call__(self, step: str, done: int, total: int | None) -> None:
+        with self._lock:  # a run's branches are threads
+            self._show(step, done, total)
+
+    def _show(self, step: str, done: int, total: int | None) -> None:
         if done == total:
             self._finish(step)
         elif sys.stderr.isatty() and time.monotonic() - self._start > _QUIET_SECONDS:

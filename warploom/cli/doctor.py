@@ -57,7 +57,7 @@ def _count_a_triangle(gpu: int) -> int:
     from warploom.readers.objects.edges import as_edges
 
     triangle = as_edges([(0, 1), (1, 2), (2, 0)], {})
-    return count_edges(lambda: triangle, ComputeParams(device=(gpu,))).triangles
+    return count_edges(lambda _: triangle, ComputeParams(device=(gpu,))).triangles
 
 
 def _store(location: str | None) -> Finding:

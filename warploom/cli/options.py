@@ -65,11 +65,12 @@ def _parameter(model: type[Params], key: str) -> inspect.Parameter:
     """The flag defaults to None, so that one left out overrules nothing in a pipeline file."""
     field, flag = model.model_fields[key], flag_of(model, key)
     default = f" Default: {field.default}." if type(field.default) in (int, float, str) else ""
+    may_be_off = field.annotation == bool | None or field.default is True
     settings = Parameter(
         name=flag.name,
         help=flag.help or f"{field.description}{default}",
         group=model.heading,
-        negative=f"--no-{flag.name[2:]}" if field.annotation == bool | None else (),
+        negative=f"--no-{flag.name[2:]}" if may_be_off else (),
     )
     kind: Any = str if flag.is_file else _typed_as(field)
     return inspect.Parameter(

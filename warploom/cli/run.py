@@ -1,8 +1,10 @@
 """`warploom run` and `warploom demo`: the whole pipeline, once."""
 
+import gc
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -19,6 +21,7 @@ from warploom.params.lda import LdaParams
 from warploom.params.pipeline import TABLES, Pipeline
 from warploom.pipeline.file import check_inputs, read_pipeline
 from warploom.pipeline.gates import GatesFailedError
+from warploom.pipeline.head_start import head_start
 from warploom.pipeline.results import RESULTS
 from warploom.report import markdown, terminal
 from warploom.storage import outputs
@@ -89,12 +92,14 @@ def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: b
         summary = page
         check_inputs(params)
 
-        # Prefect is slow to import, so mistakes come first.
-        from warploom.flows.pipeline import pipeline
-        from warploom.flows.running import connected
+        with head_start(params):
+            # Prefect is slow to import, so mistakes come first.
+            with _lasting():
+                from warploom.flows.pipeline import pipeline
+                from warploom.flows.running import connected
 
-        with connected():
-            _show(pipeline(params), params, summary, json)
+            with connected():
+                _show(pipeline(params), params, summary, json)
     except GatesFailedError as failure:
         _show(failure.summary, params, summary, json)
         raise
@@ -103,10 +108,23 @@ def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: b
         raise
 
 
+@contextmanager
+def _lasting() -> Iterator[None]:
+    """The block makes a million lasting objects. Each search of them for garbage takes 0.1 s."""
+    first = "prefect" not in sys.modules and gc.isenabled()
+    if first:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if first:
+            gc.freeze()
+            gc.enable()
+
+
 def _show(result: dict[str, Any], params: Pipeline, summary: Path | None, json: bool) -> None:
     if summary:
-        store = Store.open(params.store)
-        access = store.backend.access(store.catalog(result["name"]).key(result["version"]))
+        access = Store.open(params.store).catalog(result["name"]).access(result["version"])
         _append(summary, markdown.page(result, RESULTS) + "\n", access)
     if json:
         return console.print_json(result)

@@ -54,7 +54,8 @@ def serve(
 
     from warploom.flows import serving  # Prefect is slow to import, so mistakes come first
 
-    serving.serve(pipelines, host, port, partial(_announce, pipelines, json))
+    served = dict(zip(files, pipelines, strict=True))
+    serving.serve(served, host, port, partial(_announce, pipelines, json))
 
 
 def _check_name(pipeline: ScheduledPipeline) -> None:

@@ -11,7 +11,7 @@ from warploom.cli.arguments import Json, StoreFlag
 from warploom.cli.console import print_json, print_lines, print_table, say
 from warploom.errors import InputError
 from warploom.pipeline.results import RESULTS
-from warploom.pipeline.versions import label_topic, locate, topics_of
+from warploom.pipeline.versions import Stored, label_topic, locate, topic_names, topics_of
 from warploom.report import changes, terminal
 from warploom.result import figures_of
 from warploom.storage import catalog, folders
@@ -84,7 +84,8 @@ def diff(
 ) -> None:
     """Say what changed between two versions."""
     opened = Store.open(store)
-    old, new = _stored(opened, before).summary(), _stored(opened, after).summary()
+    versions = [Stored(opened, _stored(opened, ref)) for ref in (before, after)]
+    old, new = (version.manifest.summary() for version in versions)
     found = changes.compare(old, new, RESULTS)
     if json:
         return print_json(found)
@@ -103,7 +104,7 @@ def diff(
         for topic in found["topics"]:
             say(f"  {topic['text']}")
         if shares := changes.share_rows(found):
-            names = {topic["id"]: formatting.topic_name(topic) for topic in new["topics"]["topics"]}
+            names = topic_names(versions[0]) | topic_names(versions[1])
             say()
             print_table(
                 ["Share of the text", found["before"], found["after"], "Change"],
@@ -140,7 +141,7 @@ def promote(
         manifest = _stored(opened, ref)
         history, version = opened.catalog(manifest.name), manifest.version
         previous = history.aliases().get(alias)
-    opened.backend.restrict(opened.backend.access(history.key(version or previous or 0)))
+    opened.backend.restrict(history.access(version or previous or 0))
     history.promote(version, alias)
     if json:
         result = {"name": history.name, "alias": alias, "version": version, "previous": previous}
@@ -179,7 +180,9 @@ def export(ref: RefArgument, /, *, out: Path, store: StoreFlag = None, json: Jso
     """
     opened = Store.open(store)
     manifest = _stored(opened, ref)
-    files = folders.export(opened.objects, manifest, out, RESULTS, opened.access(manifest))
+    stored = Stored(opened, manifest)
+    renewed = {name: stored.table(name) for name in {"topic_summary"} & {*stored.table_names}}
+    files = folders.export(opened.objects, manifest, out, RESULTS, stored.access, renewed)
     if json:
         paths = [str(file) for file in files]
         return print_json({"name": manifest.name, "version": manifest.version, "files": paths})

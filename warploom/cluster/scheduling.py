@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from warploom.cluster.workers import Team, Worker, WorkerLostError, interruptible
+from warploom.parallel import WAKE_SECONDS
 
 Block = TypeVar("Block")
 Returned = TypeVar("Returned")
@@ -40,7 +41,7 @@ def hand_out(
             while waiting and free:
                 index, worker = waiting.popleft(), free.popleft()
                 running[pool.submit(do, blocks[index], worker)] = index, worker
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, WAKE_SECONDS, FIRST_COMPLETED).done:
                 index, worker = running.pop(future)
                 try:
                     result = future.result()

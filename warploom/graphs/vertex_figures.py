@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from warploom.gpu_kernels import csr
+from warploom.gpu_kernels.csr import vertices
 from warploom.gpu_kernels.devices import using
 from warploom.values.arrays import Array, namespace, on_gpu, to_host
 from warploom.values.execution import Device
@@ -26,19 +27,13 @@ class GraphFigures:
         self._triangles = triangles
         self._at_vertex = at_vertex
 
-    @cached_property
+    @property
     def vertices(self) -> int:
-        if self._graph.present is None:
-            return self._graph.size
-        with using(_home(self._graph)):
-            return int((self._graph.present | (self._degrees > 0)).sum())
+        return self._graph.size if self._graph.present is None else self._totals[0]
 
-    @cached_property
+    @property
     def transitivity(self) -> float:
-        if not self._triangles:
-            return 0.0
-        with using(_home(self._graph)):
-            return 3 * self._triangles / int(pairs(self._degrees).sum())
+        return 3 * self._triangles / self._totals[1] if self._triangles else 0.0
 
     def table(self) -> pa.Table:
         return self._table
@@ -48,21 +43,22 @@ class GraphFigures:
         return csr.degrees(self._graph)
 
     @cached_property
+    def _totals(self) -> tuple[int, int]:
+        with using(home_of(self._graph)):
+            return vertices.totals(self._graph, self._degrees)
+
+    @cached_property
     def _table(self) -> pa.Table:
         import pyarrow as pa
 
         from warploom.values.arrow import from_numpy
 
         at_vertex = self._at_vertex()
-        with using(_home(self._graph)):
+        with using(home_of(self._graph)):
             numbers = vertex_numbers(self._graph, self._degrees)
-            degrees = to_host(self._degrees[numbers]).astype(np.int64, copy=False)
-            triangles = to_host(beside(numbers, at_vertex)[numbers])
-            ids = user_ids(self._graph, numbers)
-        columns = (degrees, triangles, clustering(triangles, degrees))
-        return pa.Table.from_arrays(
-            [ids, *map(from_numpy, columns)], ["id", "degree", "triangles", "clustering"]
-        )
+            figures = vertices.figures(numbers, self._degrees, beside(numbers, at_vertex))
+            columns = [all_ids(self._graph, numbers), *(from_numpy(to_host(c)) for c in figures)]
+        return pa.Table.from_arrays(columns, ["id", *figures._fields])
 
 
 def beside(other: Array, array: Array) -> Array:
@@ -74,25 +70,22 @@ def beside(other: Array, array: Array) -> Array:
     return upload(array)
 
 
-def pairs(degrees: Array) -> Array:
-    """How many pairs of neighbours each vertex has: the triangles that it could be in."""
-    wide = degrees.astype(np.int64, copy=False)
-    return wide * (wide - 1) // 2
-
-
-def clustering(triangles: Array, degrees: Array) -> Array:
-    """The share of each vertex's pairs of neighbours that are linked; 0 where it has no pair."""
-    return triangles / namespace(degrees).maximum(pairs(degrees), 1)
-
-
-def vertex_numbers(graph: Graph, degrees: Array) -> Array:
-    """The numbers that are vertices, by rising integer id, or in the order of the graph's names."""
+def vertex_numbers(graph: Graph, degrees: Array | None = None) -> Array:
+    """The numbers that are vertices, as int32: by rising integer id, or in the names' order."""
     xp = namespace(graph.offsets)
+    if graph.names is not None and graph.ids is not None:
+        return vertices.firsts(graph.ids.astype(np.int32, copy=False), graph.size)
     if graph.present is None:
-        numbers = xp.arange(graph.size)
+        numbers = beside(graph.offsets, np.arange(graph.size, dtype=np.int32))
     else:
-        numbers = xp.flatnonzero(graph.present | (degrees > 0))
+        linked = (csr.degrees(graph) if degrees is None else degrees) > 0
+        numbers = xp.flatnonzero(graph.present | linked).astype(np.int32)
     return numbers if graph.ids is None else numbers[xp.argsort(graph.ids[numbers])]
+
+
+def all_ids(graph: Graph, numbers: Array) -> pa.Array:
+    """`user_ids` of all the `vertex_numbers`."""
+    return user_ids(graph, numbers) if graph.names is None else graph.names
 
 
 def user_ids(graph: Graph, numbers: Array) -> pa.Array:
@@ -104,5 +97,6 @@ def user_ids(graph: Graph, numbers: Array) -> pa.Array:
     return column if graph.names is None else graph.names.take(column)
 
 
-def _home(graph: Graph) -> Device:
+def home_of(graph: Graph) -> Device:
+    """The device that a graph is on."""
     return Device("cuda", graph.offsets.device.id) if on_gpu(graph.offsets) else Device("cpu")

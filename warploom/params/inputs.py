@@ -66,6 +66,9 @@ class FileInput(Params):
         title="Comment mark",
         description="What starts a comment line in a table, or none.",
     )
+    quotes: bool | None = Field(
+        None, title="Quotes", description="Whether quotes enclose a table's cells, or are text."
+    )
     encoding: str | None = Field(
         None, title="Encoding", description="The text encoding, such as cp1251 or shift_jis."
     )
@@ -75,11 +78,25 @@ class FileInput(Params):
         title="Records",
         description="Where the list of records is in nested JSON, such as data or response.docs.",
     )
+    time_column: Name | None = Field(
+        None, title="Time column", description="When each row happened: a year, date or time."
+    )
+    deleted_column: Name | None = Field(
+        None,
+        title="Deleted column",
+        description="A true value in this column removes that document, or that edge.",
+    )
     bad_lines: Literal["stop", "skip"] = Field(
         "stop",
         title="Bad lines",
         description="stop at a line that cannot be read, or skip, count and keep it.",
     )
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """The columns of times and of deletions that were named, by their roles."""
+        named = {"time": self.time_column, "deleted": self.deleted_column}
+        return {role: name for role, name in named.items() if name}
 
     @field_validator("separator")
     @classmethod
@@ -188,6 +205,24 @@ class TextInput(FileInput):
         title="Columns to keep",
         description="Columns, such as a date, that travel with each document to the output.",
     )
+    compare_column: Names = Field(
+        (),
+        title="Columns to compare",
+        description="A column whose values are compared by their topics, such as a country.",
+    )
+    vectors_column: Name | None = Field(
+        None, title="Vectors column", description="A column of embeddings, to inform the topics."
+    )
+    duplicates: Literal["last", "keep"] | None = Field(
+        None,
+        title="Duplicates",
+        description="If an id comes again with other content: the last file wins, or both stay.",
+    )
     vocabulary_file: Name | None = Field(
         None, title="Vocabulary file", description="The words of a counted corpus, one a line."
     )
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The columns that travel with each document."""
+        return *self.keep_columns, *self.compare_column, *filter(None, [self.vectors_column])

@@ -1,18 +1,20 @@
 """A whole pipeline: what a pipeline file holds, and what the run form in Prefect's UI shows."""
 
 from datetime import UTC, datetime
-from difflib import get_close_matches
+from functools import cached_property
 from typing import Literal, Self
-from zoneinfo import available_timezones
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from warploom.params.base import Params, table_of
 from warploom.params.compute import ComputeParams
 from warploom.params.gates import Gate, by_metric
+from warploom.params.groups import Truss
 from warploom.params.inputs import EdgeInput, FileInput, TextInput
 from warploom.params.lda import LdaParams
 from warploom.params.text import TokenParams
+from warploom.params.timing import AsOf, DateOrder, Timezone, Timing, Window
+from warploom.params.trends import Period
 
 
 class Pipeline(Params):
@@ -36,6 +38,18 @@ class Pipeline(Params):
     words: TokenParams = Field(
         default_factory=TokenParams, title="Words", description="How text becomes a vocabulary."
     )
+    groups: bool = Field(
+        True, title="Groups", description="Find the graph's tight groups, and what each is about."
+    )
+    truss: Truss = None
+    per_edge: bool = Field(
+        False, title="Per edge", description="Store a table of each edge's triangles and truss."
+    )
+    window: Window = None
+    as_of: AsOf = None
+    timezone: Timezone = "UTC"
+    date_order: DateOrder = None
+    period: Period = None
     gates: dict[str, Gate] = Field(
         default_factory=dict,
         title="Gates",
@@ -75,6 +89,27 @@ class Pipeline(Params):
         for table, files in (("text", self.text), ("edges", self.edges)):
             if files is not None and not files.paths:
                 raise ValueError(f"{table}.paths is missing; list the files to read")
+        if (self.window or self.as_of or self.period) and not self.has_times:
+            key = "window" if self.window else "as_of" if self.as_of else "period"
+            raise ValueError(f"{key} needs each row's time; name its column with --time-column")
+        return self
+
+    @model_validator(mode="after")
+    def _has_groups(self) -> Self:
+        if self.truss and not self.groups:
+            raise ValueError("truss is for groups, which are turned off")
+        return self
+
+    @model_validator(mode="after")
+    def _has_hints(self) -> Self:
+        """The readers and training must agree on the column of vectors, whoever named it."""
+        if self.topics.use_links and not (self.text and self.edges):
+            raise ValueError("use_links needs both text and edges")
+        if self.text and (column := self.topics.vectors_column or self.text.vectors_column):
+            if self.topics.embed:
+                raise ValueError("give vectors_column or embed, not both")
+            for table in ("text", "topics"):
+                vars(self)[table] = vars(self)[table].model_copy(update={"vectors_column": column})
         return self
 
     @property
@@ -83,6 +118,19 @@ class Pipeline(Params):
         given: dict[Literal["text", "edges"], FileInput | None]
         given = {"text": self.text, "edges": self.edges}
         return {kind: files for kind, files in given.items() if files}
+
+    @property
+    def has_times(self) -> bool:
+        return any(files.time_column for files in self.inputs.values())
+
+    @property
+    def compared(self) -> tuple[str, ...]:
+        return self.text.compare_column if self.text else ()
+
+    @cached_property
+    def timing(self) -> Timing:
+        """The options about time. Today is the day on which this is first asked for."""
+        return Timing(**{key: getattr(self, key) for key in Timing.model_fields}).pinned()
 
     @property
     def name_was_given(self) -> bool:
@@ -107,7 +155,6 @@ class ScheduledPipeline(Pipeline):
     """A pipeline file."""
 
     schedule: str | None = Field(None, description="When `warploom serve` runs it, as cron.")
-    timezone: str = Field("UTC", description="The schedule's time zone, such as Europe/Paris.")
 
     @field_validator("schedule")
     @classmethod
@@ -122,17 +169,6 @@ class ScheduledPipeline(Pipeline):
         except CronSimError as error:
             raise ValueError(f"{str(error).lower()}; {form}") from None
         return schedule
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, timezone: str) -> str:
-        if timezone.upper() == "UTC":  # which needs no database of zones
-            return "UTC"
-        if timezone not in (zones := sorted(available_timezones())):
-            by_city = [zone for zone in zones if zone.lower().endswith(f"/{timezone.lower()}")]
-            nearest = by_city or get_close_matches(timezone, zones, n=1) or ["Europe/Paris"]
-            raise ValueError(f"it should be a time zone's name, such as {nearest[0]!r}")
-        return timezone
 
     def unscheduled(self) -> Pipeline:
         """What one run is given."""

@@ -25,7 +25,7 @@ Language = Literal[
 
 _KEEPING = {
     *("languages", "stop_words", "keep_numbers", "min_length", "max_length"),
-    *("min_documents", "max_share", "max_words"),
+    *("min_documents", "max_share", "max_words", "stem"),
 }
 
 
@@ -59,6 +59,15 @@ class TokenParams(Params):
     keep_case: bool = Field(False, title="Keep case", description="Do not lower the case.")
     keep_numbers: bool = Field(
         False, title="Keep numbers", description="Keep words of digits alone, such as 1984."
+    )
+    keep_markup: bool = Field(
+        False,
+        title="Keep markup",
+        description="Keep the words in web and e-mail addresses, HTML tags and entities.",
+    )
+    keep_mentions: bool = Field(False, title="Keep mentions", description="Keep @names.")
+    stem: bool = Field(
+        False, title="Stem", description="Fold the forms of a word into the commonest one."
     )
     min_length: int = Field(
         2, ge=1, title="Shortest word", description="Drop words with fewer characters."
@@ -100,6 +109,12 @@ class TokenParams(Params):
         ):
             params._files = (Path(file).absolute(),)
         return params
+
+    @classmethod
+    def of_model(cls, tokeniser: Mapping[str, Any] | None) -> Self:
+        """The settings that a model was trained with. If they name no cleaning, it had none."""
+        settings = (tokeniser or {}).get("settings", {})
+        return cls.checked({"keep_markup": True, "keep_mentions": True, **settings})
 
     @property
     def access(self) -> Access:

@@ -4,29 +4,46 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from warploom.pipeline import gates
+import numpy as np
+import pyarrow as pa
+
+from warploom.gpu_kernels.threads import spread
+from warploom.pipeline import gates, overview
+from warploom.pipeline.documents import live_rows
 from warploom.pipeline.likelihoods import alike
-from warploom.pipeline.parts import stored_documents
+from warploom.pipeline.parts import keep_tokens, texts_at
+from warploom.pipeline.results import RESULTS, TOPICS
 from warploom.pipeline.run import Run
+from warploom.pipeline.sliding import share_due
+from warploom.pipeline.versions import Stored
 from warploom.report import examples
 from warploom.result import Result
 from warploom.storage.manifest import Manifest
 from warploom.storage.store import fingerprint
+from warploom.values.arrays import HostArray
 from warploom.values.refs import Ref
+from warploom.values.texts import Texts
+
+_STEPS = (
+    *("ingest_text", "records", "ingest_edges", "graph", "configure_triangles", "triangles"),
+    *("corpus", "configure_topics"),
+)
 
 
 def draft(run: Run) -> Manifest:
     values = {result.name: run.refs[result.name] for result in run.results}
     with run.step("evaluate"):
-        shown = {result.name: _presented(run, result) for result in run.results}
+        shown = {result.name: presented(run, result) for result in run.results}
         summaries = {name: each["summary"] for name, each in shown.items()}
         tables = {name: ref for each in shown.values() for name, ref in each["tables"].items()}
+        values["overview"] = overview_ref(run)
         if "topics" in values:
-            linked = [vertex for each in shown.values() for vertex in each["mentions"]]
-            tables["examples"], values["records"] = _examples(run, linked), run.refs["records"]
+            tables["examples"], values["records"] = examples_ref(run), run.refs["records"]
+            values["texts"] = _texts(run)
+            keep_tokens(run, run.refs["ingest_text"])
             if run.current and run.current.values.get("topics") == values["topics"]:
                 summaries["topics"] = _carried_over(summaries["topics"])
-    read = [run.keys[f"ingest_{kind}"] for kind in run.accounts]
+    read = [run.keys[f"ingest_{kind}"] for kind in run.params.inputs]
     made = Manifest(
         run.name,
         results=summaries,
@@ -34,21 +51,24 @@ def draft(run: Run) -> Manifest:
         tables=tables,
         intermediates=tuple(dict.fromkeys([*run.reusable, *run.refs.values()])),
         fingerprint=fingerprint(read, values, tables, run.params.gates),
-        steps=run.keys,
-        parameters=run.params.model_dump(mode="json", exclude={"name", "store", "report"}),
-        sources=[account for accounts in run.accounts.values() for account in accounts],
+        request=run.request,
+        steps=_in_order(run.keys),
+        parameters=run.params.model_dump(mode="json", exclude={"name", "store", "report"})
+        | {"as_of": run.params.timing.as_of},
+        sources=[account for kind in run.params.inputs for account in run.accounts[kind]],
         places=run.places,
-        warnings=list(dict.fromkeys(each for told in run.warnings.values() for each in told)),
-        reused=[name for name, reused in run.reused.items() if reused],
-        seconds=run.seconds,
+        warnings=list(dict.fromkeys(w for told in _in_order(run.warnings).values() for w in told)),
+        reused=[name for name, reused in _in_order(run.reused).items() if reused],
+        seconds=_in_order(run.seconds),
         parent=run.current.version if run.current else None,
     )
     baseline = run.current.summary() if run.current else None
-    verdicts = gates.judge(run.params.gates, made.summary(), baseline, alike(run, values))
+    equal, due = alike(run, values), partial(share_due, run)
+    verdicts = gates.judge(run.params.gates, made.summary(), baseline, equal, due)
     return replace(made, gates=verdicts)
 
 
-def _presented(run: Run, result: Result) -> Any:
+def presented(run: Run, result: Result) -> Any:
     """A result's JSON, tables and mentions. Where they are reused, its value is not loaded."""
     ref = run.refs[result.name]
     records = run.refs["records"] if "text" in result.needs else None
@@ -58,23 +78,71 @@ def _presented(run: Run, result: Result) -> Any:
         tables = result.tables(value, records and run.load(records))
         return {
             "summary": result.summary(value),
-            "tables": {name: run.store.put_table(table) for name, table in tables.items()},
+            "tables": dict(zip(tables, spread(run.store.put_table, tables.values()), strict=True)),
             "mentions": result.mentions(value),
         }
 
     return run.load(run.substep("tables", [result.name, ref, records, result.revision], present))
 
 
-def _examples(run: Run, linked: list[Any]) -> Ref:
+def _in_order(by_step: dict[str, Any]) -> dict[str, Any]:
+    """Whichever branch was quicker, steps are listed alike."""
+    names = dict.fromkeys([*_STEPS, *(result.name for result in RESULTS), *sorted(by_step)])
+    return {name: by_step[name] for name in names if name in by_step}
+
+
+def profiles_ref(run: Run) -> Ref:
+    """The version before is not in the key: an unchanged model keeps the map that it first got."""
+
+    def make() -> pa.Table:
+        before = Stored(run.store, run.current) if run.current else None
+        return overview.profiles_after(before, run.load(run.refs["topics"]))
+
+    return run.substep("profiles", [run.name, run.refs["topics"], overview.REVISION], make)
+
+
+def overview_ref(run: Run) -> Ref:
+    values = {result.name: run.refs[result.name] for result in run.results}
+    topics = profiles_ref(run) if "topics" in values else None
+    records, ingested = run.refs.get("records"), run.refs.get("ingest_text")
+
+    def make() -> Any:
+        return overview.make_overview(
+            {name: run.load(ref) for name, ref in values.items()},
+            records and run.load(records),
+            partial(_texts_at, run),
+            topics and run.load(topics),
+        )
+
+    key = [topics, values, records, ingested, run.refs.get("live"), overview.REVISION]
+    return run.substep("overview", key, make)
+
+
+def _texts(run: Run) -> Ref:
+    sources = run.load(run.refs["ingest_text"])
+    files = [ref.name for source in sources for ref in source["content"]]
+    rows = [count for source in sources for count in source["rows"]]
+    return run.store.put(Texts(files, rows, run.refs.get("live")))
+
+
+def examples_ref(run: Run) -> Ref:
+    others = (presented(run, result) for result in run.results if result is not TOPICS)
+    linked = [vertex for each in others for vertex in each["mentions"]]
     model, ingested = run.refs["topics"], run.refs["ingest_text"]
-    key = [model, ingested, linked, examples.REVISION]
+    key = [model, ingested, run.refs.get("live"), linked, examples.REVISION]
     return run.substep("examples", key, partial(_make_examples, run, linked))
 
 
 def _make_examples(run: Run, linked: list[Any]) -> Ref:
     model, records = run.load(run.refs["topics"]), run.load(run.refs["records"])
-    documents = stored_documents(run, run.refs["ingest_text"])
-    return run.store.put_table(examples.examples_table(model, records, documents, linked))
+    texts = partial(_texts_at, run)
+    return run.store.put_table(examples.examples_table(model, records, texts, linked))
+
+
+def _texts_at(run: Run, rows: HostArray) -> pa.Array:
+    live = live_rows(run)
+    stored = rows if live is None else np.flatnonzero(live)[rows]
+    return texts_at(run.store, run.refs["ingest_text"], stored)
 
 
 def _carried_over(summary: dict[str, Any]) -> dict[str, Any]:
@@ -82,4 +150,5 @@ def _carried_over(summary: dict[str, Any]) -> dict[str, Any]:
     drifted = [c for c in summary.get("changes", ()) if "since_labelled" in c]  # still true
     ids = {change["id"] for change in drifted}
     topics = [t if t["id"] in ids else {**t, "status": "same"} for t in summary["topics"]]
-    return {**summary, "topics": topics, "changes": drifted}
+    drift = {"new": 0, "faded": 0, "changed": len(drifted), "unknown_share": 0.0}
+    return {**summary, "topics": topics, "changes": drifted, **drift}

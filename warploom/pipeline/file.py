@@ -19,7 +19,7 @@ from warploom.storage.catalog import checked_name, name_from
 from warploom.storage.secrets import without_secrets
 
 _INPUTS: tuple[Kind, ...] = ("text", "edges")
-_FILE_KEYS = (("text", "vocabulary_file"), ("words", "stop_words"))
+_FILE_KEYS = (("text", "vocabulary_file"), ("words", "stop_words"), ("topics", "seed_words"))
 _TOP = ""
 
 
@@ -30,7 +30,7 @@ def read_pipeline(file: Path | None, flags: Mapping[str, Any] | None = None) -> 
         options = _parse(file)
         _check_places(options, file)
         _check_rules(options.get("gates", {}), file)
-        options = _anchored(options, file.absolute().parent)
+        options = anchored(options, file.absolute().parent)
     for key, value in (flags or {}).items():
         both_tables = isinstance(value, dict) and isinstance(options.get(key), dict)
         if both_tables or key not in _INPUTS or "paths" in value:  # else no such input is read
@@ -123,7 +123,7 @@ def _parse(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} {fault}: {error}.", hint) from None
 
 
-def _anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+def anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The options, with their paths taken from the pipeline file's folder."""
 
     def anchor(path: object) -> object:
@@ -131,13 +131,16 @@ def _anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
             return path
         return str(folder / os.path.expanduser(path))  # noqa: PTH111 (Path's may raise)
 
-    for table in (options.get(kind, {}) for kind in _INPUTS):
+    for table in (options.get(kind) or {} for kind in _INPUTS):
         paths = table.get("paths", [])
         paths = paths if isinstance(paths, list) else [paths]
         table["paths"] = [anchor(path) for path in paths]
     for name, key in _FILE_KEYS:
-        if key in options.get(name, {}):
+        if key in (options.get(name) or {}):
             options[name][key] = anchor(options[name][key])
+    model = anchor((options.get("topics") or {}).get("embed"))
+    if isinstance(model, str) and Path(model).is_dir():  # else it is a name on Hugging Face
+        options["topics"]["embed"] = model
     return options | {key: anchor(options[key]) for key in ("store", "report") if key in options}
 
 

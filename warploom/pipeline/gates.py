@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any
@@ -29,12 +29,15 @@ class GatesFailedError(GateError):
 def check_gates(params: Pipeline, where: str = "") -> None:
     """Refuse, before any work is done, a gate on a number that this run cannot give."""
     needs = {result.name: result.needs for result in RESULTS}
+    switches = {result.name: result.switch for result in RESULTS}
     for metric in params.gates:
         place = f"{where}: gates" if where else "gates"
         check_metric(metric, place)
         for kind in needs.get(metric.partition(".")[0], ()):
             if kind not in params.inputs:
                 raise InputError(f"{place}: {metric!r} needs {kind}, which this run lacks.")
+        if (switch := switches.get(metric.partition(".")[0])) and not getattr(params, switch):
+            raise InputError(f"{place}: {metric!r} needs {switch} = true.")
         if metric.startswith("topics.candidates.") and params.topics.topics != "auto":
             raise InputError(f'{place}: {metric!r} needs topics = "auto".')
 
@@ -74,11 +77,13 @@ def judge(
     run: Summary,
     baseline: Summary | None,
     alike: Mapping[str, tuple[float, float] | None] | None = None,
+    share_due: Callable[[str], float] = lambda _: 1.0,
 ) -> list[dict[str, Any]]:
     """A verdict for each rule of each gate, and for each guard against shrinking that fails.
 
     `baseline` is the current version. Where two stored numbers cannot be compared as they are,
     `alike` holds this run's and the baseline's on equal terms, or None if that was not possible.
+    `share_due` says what share of the baseline's text or edges a window that has moved should hold.
     """
     verdicts = []
     for metric, gate in gates.items():
@@ -97,7 +102,7 @@ def judge(
             else:
                 pair, (passed, finding) = both, _moved(rule, limit, *both)
             verdicts.append(_verdict(metric, rule, limit, *pair, passed, finding))
-    return verdicts + list(_shrunk(gates, run, baseline))
+    return verdicts + list(_shrunk(gates, run, baseline, share_due))
 
 
 def number_at(summary: Summary | None, metric: str) -> float | None:
@@ -113,7 +118,10 @@ def number_at(summary: Summary | None, metric: str) -> float | None:
 
 
 def _shrunk(
-    gates: Mapping[str, Gate], run: Summary, baseline: Summary | None
+    gates: Mapping[str, Gate],
+    run: Summary,
+    baseline: Summary | None,
+    share_due: Callable[[str], float],
 ) -> Iterator[dict[str, Any]]:
     """Fail a version that lost much of its input, unless the user set their own `max_drop`."""
     for metric, kind in _GUARDED.items():
@@ -124,6 +132,8 @@ def _shrunk(
         if value is None and kind:
             finding = f"was {_shown(before)}, and this run has no {kind}"
         elif value is not None and before - value > limit:
+            if kind and value >= share_due(kind) * (before - limit):
+                continue
             finding = (
                 f"fell from {_shown(before)} to {_shown(value)}; without a max_drop of your own, "
                 "it may fall by a quarter"
@@ -139,16 +149,20 @@ def _within(rule: str, limit: float, value: float) -> tuple[bool, str]:
     return value <= limit, f"is {_shown(value)}; it must be at most {_shown(limit)}"
 
 
-def _moved(rule: str, limit: float, value: float, before: float) -> tuple[bool, str]:
+def _moved(rule: str, limit: float | str, value: float, before: float) -> tuple[bool, str]:
     change, verb = (before - value, "drop") if rule == "max_drop" else (value - before, "rise")
-    finding = f"went from {_shown(before)} to {_shown(value)}; it may {verb} by {_shown(limit)}"
-    return change <= limit + _ROUNDING, finding
+    if isinstance(limit, str):
+        most, shown = abs(before) * float(limit.removesuffix("%")) / 100, limit
+    else:
+        most, shown = limit, _shown(limit)
+    finding = f"went from {_shown(before)} to {_shown(value)}; it may {verb} by {shown}"
+    return change <= most + _ROUNDING * max(abs(before), 1), finding
 
 
 def _verdict(
     metric: str,
     rule: str,
-    limit: float,
+    limit: float | str,
     value: float | None,
     before: float | None,
     passed: bool,

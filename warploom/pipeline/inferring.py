@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +19,11 @@ from warploom.access import Access
 from warploom.doubts import doubt
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import choose_devices
+from warploom.gpu_kernels.text.room import Room
 from warploom.params.compute import ComputeParams
 from warploom.params.inputs import TextInput
 from warploom.params.text import TokenParams
+from warploom.pipeline.hints import NOTHING, Gathering, Given, links_of
 from warploom.pipeline.results import TOPICS
 from warploom.pipeline.versions import Stored
 from warploom.progress import advance
@@ -28,24 +31,58 @@ from warploom.readers.objects.documents import as_documents, files_in
 from warploom.storage.disk import explain
 from warploom.storage.folders import check_out, is_folder
 from warploom.storage.outputs import refuse_input, replacing
+from warploom.topics.hinting import with_links, with_vectors
 from warploom.topics.inference import Inferrer
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
-from warploom.values.topic_tables import mixtures_table
+from warploom.values.counts import SparseCounts
+from warploom.values.execution import Device
+from warploom.values.hints import Links
+from warploom.values.mixtures import Mixtures
+from warploom.values.topic_tables import documents_table, mixtures_table
 
 if TYPE_CHECKING:
     from warploom.values.inputs import Documents
-    from warploom.values.topics import Inference, TopicModel
+    from warploom.values.topics import TopicModel
 
 _CELLS = 1 << 24  # document-topic weights held at once
 _MOSTLY_UNKNOWN = 0.5
 _STEP = "Inferring topics"
 
 
+class _Part(NamedTuple):
+    """A run of documents."""
+
+    rows: slice
+    topics: Mixtures | SparseCounts  # the latter from a model without word weights
+    known: HostArray  # tokens per document
+    unknown: HostArray
+
+
 @contextmanager
-def opened(documents: object, reading: TextInput) -> Iterator[Documents | Corpus]:
-    """Files are read to their end first, since only that settles the type of their ids."""
+def opened(
+    documents: object, reading: TextInput, column: str | None = None
+) -> Iterator[Documents | Corpus]:
+    """Files are read to their end first, since only that settles the type of their ids.
+
+    `column` is that of the model's vectors, which is read if the documents have it.
+    """
     documents = list(documents) if isinstance(documents, Iterator) else documents
+    paths = (files_in(documents, reading) or reading).paths
+    piped = any(path == "-" or Path(path).is_fifo() for path in paths)  # these are read only once
+    with ExitStack() as stack:
+        read = None
+        if column and not (reading.vectors_column or piped):
+            with suppress(InputError):  # any other fault is met again
+                named = TextInput.checked(
+                    reading.model_dump(exclude_unset=True) | {"vectors_column": column}
+                )
+                read = stack.enter_context(_opened(documents, named))
+        yield read or stack.enter_context(_opened(documents, reading))
+
+
+@contextmanager
+def _opened(documents: object, reading: TextInput) -> Iterator[Documents | Corpus]:
     if files := files_in(documents, reading):
         from warploom.readers.text import spilled
 
@@ -56,27 +93,61 @@ def opened(documents: object, reading: TextInput) -> Iterator[Documents | Corpus
 
 
 def infer_tables(
-    model: TopicModel, read: Documents | Corpus, compute: ComputeParams
+    model: TopicModel,
+    read: Documents | Corpus,
+    compute: ComputeParams,
+    given: Given = NOTHING,
+    known: Callable[[], pa.Table | None] = lambda: None,
 ) -> Iterator[pa.Table]:
-    """Rows as in documents.parquet, with each document's share of words that the model lacks."""
-    infer = Inferrer(model, choose_devices(compute.device)[0])
-    step, done = max(_CELLS // model.n_topics, 1), 0
+    """Rows as in documents.parquet, with each document's share of words that the model lacks.
+
+    `known` gives the records of the model's own documents, to which links may lead too.
+    """
+    room = Room(choose_devices(compute.device)[0], compute.memory_limit)
+    infer = Inferrer(model, room.device)
     records = read.records() if not isinstance(read, Corpus) and read.records else None
-    for corpus, unknown in _encoded(model, read):
-        for start in range(0, corpus.documents, step):
-            part = _documents(corpus, start, start + step)
-            positions = np.arange(done, done + part.documents)
-            own = pa.table({"id": positions}) if records is None else records.take(positions)
-            yield _rows(model, part, own, infer(part), unknown[start : start + step])
-            done += part.documents
-            advance(_STEP, done)
-    advance(_STEP, done, done)
-    if not done:
-        raise InputError("There are no documents.", hint="Give at least one.")
+    if given.edges and model.link_weight is None:
+        raise InputError("This model was trained without links.", "Train it with --use-links.")
+    counts = model.topic_vectors and model.topic_vectors.weight
+    gathering = Gathering(given, model.params.embed if counts else None, room.device)
+    if gathering.embedder and not isinstance(read, Corpus):
+        deque(gathering.watched(read).batches(), maxlen=0)
+    documents = read.documents if isinstance(read, Corpus) else len(records or ())
+    records, vectors = gathering.vectors(records, documents, None, {})
+    vectors = vectors if vectors is not None and vectors.size else None
+    _check_vectors(model, vectors)
+    if model.link_weight and not given.edges:
+        doubt("The model was trained with links, and these documents were given none.")
+
+    def parts() -> Iterator[_Part]:
+        step, done = max(_CELLS // model.n_topics, 1), 0
+        for corpus, unknown in _encoded(model, read, room):
+            for start in range(0, corpus.documents, step):
+                part = _documents(corpus, start, start + step)
+                rows = slice(done, done := done + part.documents)
+                found = (
+                    infer.mixtures(part)
+                    if model.word_weights is not None
+                    else infer.unweighted(part)
+                )
+                if isinstance(found, Mixtures) and vectors is not None and model.topic_vectors:
+                    found = with_vectors(found, vectors[rows], model.topic_vectors, room.device)
+                yield _Part(
+                    rows, found, np.diff(to_host(part.offsets)), unknown[start : start + step]
+                )
+                advance(_STEP, done)
+        advance(_STEP, done, done)
+        if not done:
+            raise InputError("There are no documents.", hint="Give at least one.")
+
+    found = parts()
+    if links := gathering.links(records, documents, compute, {}):
+        found = _linked(model, list(found), links, known(), room.device)
+    yield from (_rows(model, part, records) for part in found)
 
 
 def write_inferred(
-    stored: Stored, files: TextInput, compute: ComputeParams, out: Path
+    stored: Stored, files: TextInput, compute: ComputeParams, out: Path, given: Given = NOTHING
 ) -> dict[str, Any]:
     """Write the rows of the files' documents to one Parquet file, and give the command's JSON."""
     _check_out(out, files)
@@ -86,10 +157,14 @@ def write_inferred(
     unknown = 0.0
     try:
         with ExitStack() as stack:
-            read = stack.enter_context(opened(None, files))
-            access = stored.access | (Access() if isinstance(read, Corpus) else read.access)
+            read = stack.enter_context(opened(None, files, model.params.vectors_column))
+            access = (
+                stored.access
+                | given.access
+                | (Access() if isinstance(read, Corpus) else read.access)
+            )
             staged, writer = stack.enter_context(replacing(out, access)), None
-            for table in infer_tables(model, read, compute):
+            for table in infer_tables(model, read, compute, given, stored.records):
                 writer = writer or stack.enter_context(
                     pq.ParquetWriter(staged, table.schema, compression="zstd")
                 )
@@ -119,7 +194,9 @@ def _check_out(out: Path, files: TextInput) -> None:
         raise InputError(f"{out} would hold Parquet.", f"Name it {out.stem}.parquet.")
 
 
-def _encoded(model: TopicModel, read: Documents | Corpus) -> Iterator[tuple[Corpus, HostArray]]:
+def _encoded(
+    model: TopicModel, read: Documents | Corpus, room: Room
+) -> Iterator[tuple[Corpus, HostArray]]:
     if isinstance(read, Corpus):
         if read.vocabulary_size != model.vocabulary_size:
             raise InputError(
@@ -136,8 +213,8 @@ def _encoded(model: TopicModel, read: Documents | Corpus) -> Iterator[tuple[Corp
     else:
         from warploom.text.corpus import encode
 
-        settings = TokenParams.checked((model.tokeniser or {}).get("settings", {}))
-        yield from encode(read, settings, model.vocabulary)
+        settings = TokenParams.of_model(model.tokeniser)
+        yield from encode(read, settings, model.vocabulary, room)
 
 
 def _documents(corpus: Corpus, start: int, stop: int) -> Corpus:
@@ -149,17 +226,42 @@ def _documents(corpus: Corpus, start: int, stop: int) -> Corpus:
     )
 
 
-def _rows(
-    model: TopicModel, corpus: Corpus, records: pa.Table, found: Inference, unknown: HostArray
-) -> pa.Table:
-    """A document lists the topics that would hold at least one of its tokens, when rounded."""
-    weights, known = found.weights, found.known
-    least = np.minimum(0.5 / np.maximum(known, 1), weights.max(axis=1))
-    rows, topics = np.nonzero((weights >= least[:, None]) & (known > 0)[:, None])
-    listed = weights[rows, topics]
-    listed /= np.bincount(rows, listed, len(known))[rows]
-    offsets = np.searchsorted(rows, np.arange(len(known) + 1))
-    table = mixtures_table(model, records, offsets, topics, listed)
-    words = to_host(corpus.offsets[1:] - corpus.offsets[:-1]) + unknown
-    share = (1 - known / np.maximum(words, 1)).astype(np.float32)
+def _check_vectors(model: TopicModel, vectors: HostArray | None) -> None:
+    placed = model.topic_vectors
+    if vectors is None:
+        if placed and placed.weight:
+            doubt("The model was trained with vectors, and these documents have only their words.")
+    elif placed is None:
+        raise InputError("This model was trained without vectors.", "Leave them out.")
+    elif vectors.shape[1] != len(placed.origin):
+        raise InputError(
+            f"These vectors have {vectors.shape[1]:,} numbers, "
+            f"and the model's {len(placed.origin):,}.",
+            hint="Make them as those that it was trained with were made.",
+        )
+
+
+def _linked(
+    model: TopicModel, parts: list[_Part], links: Links, known: pa.Table | None, device: Device
+) -> Iterator[_Part]:
+    """A vertex with none of the new documents has the topics of the model's own, if any."""
+    old = links_of(links.graph, known, model.documents, None).vertices
+    vertices = np.concatenate([links.vertices, np.where(np.isin(old, links.vertices), -1, old)])
+    new = [part.topics for part in parts if isinstance(part.topics, Mixtures)]
+    both = Mixtures.stack([*new, model.mixtures_without_links.to_host()])
+    linked = Links(links.graph, vertices.astype(np.int32))
+    found = with_links(both, linked, model.link_weight or 0, model.n_topics, device, None).to_host()
+    return (part._replace(topics=found.part(part.rows.start, part.rows.stop)) for part in parts)
+
+
+def _rows(model: TopicModel, part: _Part, records: pa.Table | None) -> pa.Table:
+    positions, found = np.arange(part.rows.start, part.rows.stop), part.topics
+    own = pa.table({"id": positions}) if records is None else records.take(positions)
+    if isinstance(found, Mixtures):
+        table = documents_table(replace(model, inferred=found), own)
+    else:
+        weights = (found.values / found.row_sums()[found.rows()]).astype(np.float32)
+        table = mixtures_table(model, own, found.offsets, found.columns, weights)
+    words = part.known + part.unknown
+    share = (1 - part.known / np.maximum(words, 1)).astype(np.float32)
     return table.add_column(4, "unknown_share", pa.array(share, mask=words == 0))

@@ -26,7 +26,8 @@ def check_name(
         return
     found = sources()
     digests = {source["digest"] for source in current.sources}
-    if known.isdisjoint(places_of(params, found)) and not any(s.digest() in digests for s in found):
+    ours = map(Source.digest if current.places else Source.whole_digest, found)
+    if known.isdisjoint(places_of(params, found)) and digests.isdisjoint(ours):
         raise InputError(
             f"{current.ref} was made from other files than these, and this run was given no name.",
             hint="Give --name, or `name` in the pipeline file: a new one for other data, "

@@ -34,15 +34,13 @@ def newest_model(run: Run, key: str) -> Ref | None:
 
     If the user has rolled back since, it serves only to find that nothing has changed.
     """
-    newest, current = run.store.newest(run.name), run.current
+    newest = run.store.newest(run.name)
     if not newest or newest.steps.get("topics") != key:
         return None
     if run.params.fresh and not newest.parameters["fresh"]:
         return None
-    if current and current.version not in (newest.version, newest.parent):
-        if run.kept_rolled_back is not None:  # it was tried, and there will be a new version
-            return None
-        run.kept_rolled_back = True
+    if run.was_rolled_back(newest) and newest.request != run.request:
+        return None
     with suppress(DamageError):  # `start_of` reports it
         run.store.check(newest.values["topics"])
         return newest.values["topics"]

@@ -13,6 +13,7 @@ from warploom.gpu_kernels.devices import free_bytes
 from warploom.gpu_kernels.scratch import resident_bytes
 from warploom.graphs import building, counting
 from warploom.graphs.count_on_device import Chooser, CountOptions, Tally, given_config
+from warploom.graphs.home import Home
 from warploom.graphs.vertex_figures import GraphFigures
 from warploom.params.compute import ComputeParams
 from warploom.progress import timed
@@ -24,25 +25,25 @@ from warploom.values.triangles import TriangleCount
 if TYPE_CHECKING:
     from distributed import Client
 
-REVISION = 1  # of the graph and the counts; raise it when stored ones may no longer be reused
+REVISION = 2  # of the graph and the counts; raise it when stored ones may no longer be reused
 _MOST_KEPT = 0.25  # of the free memory
 
 
 def count_edges(
-    read: Callable[[], Edges],
+    read: Callable[[Home], Edges],
     compute: ComputeParams,
     config: str = "auto",
     per_vertex: bool = False,
     client: Client | None = None,
 ) -> TriangleCount:
     """Read, build and count. The edges are read here, so that they can go once they are used."""
-    home = home_device(compute, client)
+    home = Home(compute, client)
     _chooser(config)  # a missing GPU, or a wrong name, is better refused before a long read
     seconds: dict[str, float] = {}
     with timed(seconds, "read"):
-        edges = read()
+        edges = read(home)
     with timed(seconds, "build"):
-        graph, peak_bytes = building.build(edges, home, compute.memory_limit)
+        graph, peak_bytes = building.build(edges, home.device, compute.memory_limit)
     del edges
     found = count_graph(graph, compute, config=config, per_vertex=per_vertex, client=client)
     peak_bytes = max(peak_bytes, found.peak_bytes)
@@ -109,7 +110,9 @@ def _result(
         edges=graph.edges,
         self_loops=graph.self_loops,
         repeats=graph.repeats,
-        **tally.device.summary(),
+        device=tally.device.kind,
+        device_name=tally.device.name,
+        device_reason=tally.device.reason,
         config=tally.config.summary(),
         blocks=tally.blocks,
         peak_bytes=tally.peak_bytes,

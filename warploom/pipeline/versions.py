@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from warploom.access import Access
 from warploom.errors import InputError
+from warploom.formatting import topic_name
 from warploom.pipeline.results import RESULTS
 from warploom.storage import folders, migrations
+from warploom.storage.backend import DamageError
 from warploom.storage.codecs import read_table
 from warploom.storage.manifest import Manifest
 from warploom.storage.objects import Objects
@@ -58,14 +61,28 @@ class Stored:
         objects = self.source.objects if isinstance(self.source, Store) else self.source
         return migrations.records_of(objects, self.manifest)
 
+    @property
+    def table_names(self) -> list[str]:
+        held = [result for result in RESULTS if result.name in self.manifest.values]
+        made = (name for result in held for name in result.table_names)
+        return list(dict.fromkeys([*self.manifest.tables, *made]))
+
     def table(self, name: str) -> pa.Table:
+        table = self._table(name)
+        if name == "topic_summary":
+            from warploom.values.topic_summary import relabelled  # PyArrow is slow to import
+
+            return relabelled(table, topics_of(self.manifest))
+        return table
+
+    def _table(self, name: str) -> pa.Table:
         if name in self.manifest.tables:
             return read_table(self.source.load(self.manifest.tables[name]))
         # A folder's Parquet files are the user's to change, so its tables are made anew.
         held = [result for result in RESULTS if result.name in self.manifest.values]
         makers = {table: result for result in held for table in result.table_names}
         if name not in makers:
-            names = ", ".join(dict.fromkeys([*self.manifest.tables, *makers]))
+            names = ", ".join(self.table_names)
             raise InputError(f"There is no table {name!r}.", f"There are: {names}.")
         return makers[name].tables(self.value(makers[name].name), self.records())[name]
 
@@ -104,6 +121,19 @@ def topics_of(manifest: Manifest) -> list[dict[str, Any]]:
     if not manifest.results.get("topics"):
         raise InputError(f"{title(manifest)} has no topics.", "Choose one that was made from text.")
     return list(manifest.results["topics"]["topics"])
+
+
+def topic_names(stored: Stored) -> dict[int, str]:
+    """By id, as the report has them: the label, or else the key words."""
+    words = {}
+    if ref := stored.manifest.tables.get("topic_summary"):
+        with suppress(DamageError):  # its first words name it well enough
+            table = read_table(stored.source.load(ref), ["topic", "key_words"])
+            words = {row["topic"]: [row["key_words"]] for row in table.to_pylist()}
+    return {
+        topic["id"]: topic_name({**topic, "words": words.get(topic["id"], topic["words"])})
+        for topic in topics_of(stored.manifest)
+    }
 
 
 def title(manifest: Manifest) -> str:

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from warploom.doubts import doubt
+from warploom.doubts import are_muted, doubt
 from warploom.errors import ContentError
 from warploom.params.inputs import FileInput
+from warploom.readers.parallel import in_order
 from warploom.values.inputs import IngestReport
 
 _log = logging.getLogger(__name__)
@@ -37,11 +38,13 @@ class Ledger:
     ) -> None:
         self.source = source
         self.doubt: Callable[[str], None] = doubt  # where its warnings go
+        self.quiet = are_muted()  # this reading repeats one whose notes were told
         self.file = source  # the one being read, where the source holds several
         self.unit = "line"  # what its places are called
         self.numbered = 0  # the file's records so far, where its lines cannot place them
         self.format = ""
         self.rows = 0
+        self.places_edges = False  # each edge is to say which row gave it
         self.unbacked = 0  # vertices or documents that headers declared beyond their files' sizes
         self.skipped: Counter[str] = Counter()
         self.columns: dict[str, str] = {}
@@ -54,19 +57,22 @@ class Ledger:
         self._bad_file: IO[str] | None = None
         self._said = set() if said is None else said  # shared, so that 100 like files say it once
 
+    @in_order
     def skip(self, reason: str, count: int = 1) -> None:
         if count:
             self.skipped[reason] += int(count)
 
+    @in_order
     def note(self, message: str, quietly: bool = False, **pins: object) -> None:
         """Say, once, what was decided about a file, and keep the options that would settle it."""
         self.pins |= pins
         if message not in self._said:
             self._said.add(message)
             self.notes.append(message)
-            quietly |= not self.file  # a look at no file in particular
+            quietly |= self.quiet or not self.file  # a look at no file in particular
             _log.log(logging.DEBUG if quietly else logging.INFO, "%s: %s", self.file, message)
 
+    @in_order
     def warn(self, message: str) -> None:
         """Say what was decided about a file on evidence that may mislead."""
         if (warning := f"{self.file}: {message}") not in self._said:
@@ -84,6 +90,10 @@ class Ledger:
         if not self._skips_bad:
             cure = f"{hint or 'Mend it.'} To count and skip such rows, add --bad-lines skip."
             raise self.error(f"{problem}, found {shown(found)}", cure, at)
+        self._keep(at, problem, found)
+
+    @in_order
+    def _keep(self, at: int | None, problem: str, found: object) -> None:
         self.skip("bad")
         entry = {
             "file": self.file,

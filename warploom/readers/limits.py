@@ -3,7 +3,7 @@
 LINE_BYTES = 64 << 20  # a line, a quoted cell or a file that is one document
 DOCUMENT_TOKENS = 16 << 20  # in a counted corpus
 VOCABULARY = 10_000_000  # words of a counted corpus
-COLUMNS = 1 << 16  # of a row with quoted cells
+CUTS = 16 << 20  # separators and line breaks in a row with quoted cells
 CELL_PAIRS = 18_000_000  # edges from one row: each pair of 6,000 authors
 JSON_DEPTH = 200
 JSON_BYTES = 128 << 20  # a JSON file that is one value, and so cannot be streamed

@@ -10,15 +10,16 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import count, islice
+from functools import cached_property, partial
+from itertools import chain, count, groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warploom.errors import InputError, WarploomError
+from warploom.gpu_kernels.threads import spread
 from warploom.params.inputs import FileInput
 from warploom.readers.files import (
     File,
@@ -28,11 +29,13 @@ from warploom.readers.files import (
     is_hidden,
     with_vocabularies,
 )
+from warploom.storage.digests import Stamp, once, sha256_of, stamp_of
 from warploom.storage.secrets import without_secrets
 
-_BUNDLE_ABOVE = 1000  # files; with fewer, each is a source of its own
+_BUNDLE_ABOVE = 1000  # new files; with fewer, each is a source of its own
 _BUNDLE_FILES = 128
 _SMALL_BYTES = 1 << 20
+_PIECE_BYTES = 16 << 20  # a larger file is digested in pieces, on all cores
 
 
 class SourceError(WarploomError):
@@ -63,7 +66,7 @@ class Source:
     """What is digested and ingested as one: a file, or a run of small files out of very many."""
 
     files: tuple[File, ...]
-    stamps: tuple[tuple[int, ...] | None, ...]
+    stamps: tuple[Stamp, ...]
     copies: Copies = field(compare=False, repr=False)
 
     @property
@@ -71,10 +74,19 @@ class Source:
         more = len(self.files) - 1
         return self.files[0].name + (f" and {more} more" if more else "")
 
+    @cached_property
+    def real_names(self) -> tuple[str, ...]:
+        """The same however the files' paths are spelt."""
+        return tuple(os.path.realpath(file.name) for file in self.files)
+
     def digest(self) -> str:
-        """The SHA-256 of the content; for several files, of their digests."""
+        """A SHA-256: of the content, or of the digests of its several files or pieces."""
         self.check_unchanged()
         return self._digest
+
+    def whole_digest(self) -> str:
+        """The digest that a store of format 1 has for this source: no file is cut into pieces."""
+        return _joined([_digest(file, sha256_of) for file in self.files])
 
     def key(self, options: FileInput) -> str:
         """A digest of everything that the ingested rows depend on."""
@@ -92,7 +104,7 @@ class Source:
     def check_unchanged(self) -> None:
         """Raise a SourceError if a file was written to since it was found."""
         for file, stamp in zip(self.files, self.stamps, strict=True):
-            if _stamp(file) != stamp:
+            if stamp_of(file.path) != stamp:
                 raise SourceError(
                     f"{file.name} changed while it was being read.",
                     hint="Run again once it is complete. Write such files under another name, "
@@ -103,12 +115,16 @@ class Source:
     def _digest(self) -> str:
         digests = [_digest(file) for file in self.files]
         self.check_unchanged()
-        joined = "".join(digests)
-        return joined if len(digests) == 1 else hashlib.sha256(joined.encode()).hexdigest()
+        return _joined(digests)
 
 
-def find_sources(paths: Iterable[str | os.PathLike[str]], kind: Kind) -> list[Source]:
-    """The sources, in the order given. A file that is named twice is read once."""
+def find_sources(
+    paths: Iterable[str | os.PathLike[str]], kind: Kind, earlier: Iterable[str] = ()
+) -> list[Source]:
+    """The sources, in the order given. A file that is named twice is read once.
+
+    Files stay grouped as in the `earlier` sources of these names, so that those are reused.
+    """
     copies = Copies()
     found: dict[str, File] = {}
     for path in (os.fspath(given) for given in paths):
@@ -122,7 +138,33 @@ def find_sources(paths: Iterable[str | os.PathLike[str]], kind: Kind) -> list[So
     _refuse_replaced([Path(os.path.realpath(f.path)) for f in files if f.suffix == ".parquet"])
     if kind == "text":
         files = _with_unique_labels(with_vocabularies(files, _neighbour))
-    return [Source(tuple(run), tuple(map(_stamp, run)), copies) for run in _runs(files)]
+    runs = _runs(files, earlier)
+    return [Source(tuple(run), tuple(stamp_of(f.path) for f in run), copies) for run in runs]
+
+
+def cut_alike(text: list[Source], edges: list[Source]) -> tuple[list[Source], list[Source]]:
+    """Both kinds' sources, so that a file of both is in two sources with the same files.
+
+    Only then can its edges follow its documents. Runs that overlap in part become single files.
+    """
+    if all(len(source.files) == 1 for source in (*text, *edges)):
+        return text, edges
+
+    def cut(own: list[Source], other: list[Source]) -> Iterator[Source]:
+        runs = {source.real_names for source in other}
+        names = set(chain.from_iterable(runs))
+        for source in own:
+            if (
+                len(source.files) == 1
+                or source.real_names in runs
+                or names.isdisjoint(source.real_names)
+            ):
+                yield source
+            else:
+                for file, stamp in zip(source.files, source.stamps, strict=True):
+                    yield Source((file,), (stamp,), source.copies)
+
+    return list(cut(text, edges)), list(cut(edges, text))
 
 
 def first_names(names: Iterable[str]) -> str:
@@ -213,7 +255,8 @@ def _delta_files(folder: str) -> list[str]:
     try:
         from deltalake import DeltaTable
     except ImportError:
-        raise InputError(f"{folder} is a Delta table.", "Install warploom[delta].") from None
+        hint = 'In the checkout, run: pip install ".[delta]"'
+        raise InputError(f"{folder} is a Delta table.", hint) from None
     try:
         table = DeltaTable(root := Path(folder).resolve())
         mapped = table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
@@ -256,12 +299,11 @@ def _copied(name: str, pipe: Path | None, copies: Copies) -> File:
     if pipe is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input.", hint="Pipe a file in, or name it.")
     path = copies.new_path()
-    with path.open("wb") as copy:
-        if pipe is None:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with pipe.open("rb") as stream:
-                shutil.copyfileobj(stream, copy)
+    with (
+        pipe.open("rb") if pipe else nullcontext(sys.stdin.buffer) as stream,
+        path.open("wb") as copy,
+    ):
+        shutil.copyfileobj(stream, copy)
     return File(name, _label(pipe.name) if pipe else "stdin", path)
 
 
@@ -289,15 +331,31 @@ def _with_unique_labels(files: list[File]) -> list[File]:
     return list(labelled.values())
 
 
-def _runs(files: list[File]) -> Iterator[list[File]]:
-    """Runs end where a name's hash says so. A new file then changes its own run and no other."""
+def _runs(files: list[File], earlier: Iterable[str]) -> Iterator[list[File]]:
+    lengths = {}
+    for name in earlier:
+        bundle = re.fullmatch(r"(.*) and ([0-9]+) more", name, re.DOTALL)
+        lengths[bundle[1] if bundle else name] = int(bundle[2]) + 1 if bundle else 1
+    runs: list[list[File]] = []
+    for file in files:
+        if runs and len(runs[-1]) < lengths.get(runs[-1][0].name, 1) and file.name not in lengths:
+            runs[-1].append(file)
+        else:
+            runs.append([file])
+    many = sum(run[0].name not in lengths for run in runs) > _BUNDLE_ABOVE
+    for are_new, alike in groupby(runs, lambda run: run[0].name not in lengths):
+        own = list(alike)
+        yield from _bundles(chain.from_iterable(own)) if are_new and many else own
+
+
+def _bundles(files: Iterable[File]) -> Iterator[list[File]]:
+    """Runs end where a name's hash says so, and so alike whichever files came before."""
     run: list[File] = []
     for file in files:
         run.append(file)
         if (
-            len(files) <= _BUNDLE_ABOVE
-            or zlib.crc32(file.label.encode()) % _BUNDLE_FILES == 0
-            or (_stamp(file) or (0,))[0] > _SMALL_BYTES
+            zlib.crc32(file.label.encode()) % _BUNDLE_FILES == 0
+            or (stamp_of(file.path) or (0,))[0] > _SMALL_BYTES
         ):
             yield run
             run = []
@@ -305,14 +363,17 @@ def _runs(files: list[File]) -> Iterator[list[File]]:
         yield run
 
 
-def _stamp(file: File) -> tuple[int, ...] | None:
-    try:
-        status = file.path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+def _digest(file: File, digest: Callable[[Path], str] | None = None) -> str:
+    with explained(file.name):
+        return once(digest or _in_pieces, file.path)
 
 
-def _digest(file: File) -> str:
-    with explained(file.name), file.path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def _in_pieces(path: Path) -> str:
+    starts = range(0, path.stat().st_size or 1, _PIECE_BYTES)
+    piece = partial(sha256_of, path, size=_PIECE_BYTES)
+    return _joined(spread(piece, starts, step="Checking the inputs"))
+
+
+def _joined(digests: list[str]) -> str:
+    joined = "".join(digests)
+    return joined if len(digests) == 1 else hashlib.sha256(joined.encode()).hexdigest()

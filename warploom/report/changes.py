@@ -15,13 +15,13 @@ from warploom.formatting import (
     points,
     shortened,
 )
-from warploom.params.pipeline import TABLES
+from warploom.params.pipeline import TABLES, Pipeline
 from warploom.result import Result, Summary, figures_of
 from warploom.values.changes import topic_change
 from warploom.values.nested import flattened
 
 _NOTABLE = 0.1  # of a topic's own share of the text
-_SHARES_TOLD = 5
+_MOVES_TOLD = 5
 
 
 def compare(before: Summary, after: Summary, results: Sequence[Result]) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def metric_rows(changes: Mapping[str, Any], results: Sequence[Result]) -> list[l
 
 def share_rows(changes: Mapping[str, Any]) -> list[tuple[int, list[str]]]:
     """For the topics that grew or shrank most: the id, then both shares and their difference."""
-    moves = [(m["id"], m["before"], m["after"]) for m in (changes["shares"] or [])[:_SHARES_TOLD]]
+    moves = [(m["id"], m["before"], m["after"]) for m in changes["moves"] or []]
     return [(key, [percent(old), percent(new), points(old, new)]) for key, old, new in moves]
 
 
@@ -80,7 +80,9 @@ def topic_verdict(changes: Mapping[str, Any], after: Summary) -> str:
 
 def _settings(parameters: Summary) -> dict[str, Any]:
     """By path. An option that is newer than the version had its default then."""
-    whole = dict(parameters)
+    newer = Pipeline.model_fields.keys() - TABLES.keys() - {"name", "store", "report"}
+    defaults = Pipeline.model_construct(name="").model_dump(mode="json", include=newer)
+    whole = {**defaults, **parameters}
     for name, table in TABLES.items():
         if isinstance(whole.get(name), dict):
             whole[name] = table().model_dump(mode="json") | whole[name]
@@ -105,7 +107,7 @@ def _sources(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> dict[
 def _topics(before: Summary, after: Summary) -> dict[str, list[dict[str, Any]] | None]:
     """Topics that are new, changed or faded, and those whose share moved most."""
     if not (before["topics"] and after["topics"]) or before["name"] != after["name"]:
-        return {"topics": None, "shares": None}  # ids do not mean the same in both
+        return dict.fromkeys(["topics", "shares", "moves"])  # ids do not mean the same in both
     old, new = ({t["id"]: t for t in version["topics"]["topics"]} for version in (before, after))
     if after["parent"] == before["version"] and "changes" in after["topics"]:
         # Training judged whole distributions. Topics may have been labelled since.
@@ -126,13 +128,16 @@ def _topics(before: Summary, after: Summary) -> dict[str, list[dict[str, Any]] |
     else:
         pairs = ((old.get(key), new.get(key)) for key in sorted(old | new))
         found = [change for pair in pairs if (change := _by_top_words(*pair))]
-    shares = [
-        {"id": key, "before": old[key]["share"], "after": topic["share"]}
-        for key, topic in new.items()
-        if key in old and abs(topic["share"] - old[key]["share"]) > _NOTABLE * old[key]["share"]
+    was, now = ({key: topic["share"] for key, topic in each.items()} for each in (old, new))
+    moves = [
+        {"id": key, "before": was.get(key, 0.0), "after": now.get(key, 0.0)}
+        for key in now | was
+        if was.get(key, 0.0) != now.get(key, 0.0)
     ]
-    shares.sort(key=lambda moved: -abs(moved["after"] - moved["before"]))
-    return {"topics": found, "shares": shares}
+    moves.sort(key=lambda moved: -abs(moved["after"] - moved["before"]))
+    lasting = (moved for moved in moves if moved["id"] in was and moved["id"] in now)
+    shares = [m for m in lasting if abs(m["after"] - m["before"]) > _NOTABLE * m["before"]]
+    return {"topics": found, "shares": shares, "moves": moves[:_MOVES_TOLD]}
 
 
 def _by_top_words(old: Summary | None, new: Summary | None) -> dict[str, Any] | None:

@@ -109,6 +109,47 @@ def line(
     return frame.chart()
 
 
+class Series(NamedTuple):
+    """Two or more values by period, none of them negative."""
+
+    steps: Sequence[int]  # rising
+    names: Sequence[str]
+    values: Sequence[float]
+    tips: Sequence[str]
+    band: tuple[Sequence[float], Sequence[float]] | None = None  # low and high
+    dashed: Sequence[float] = ()  # a second line, to compare with
+
+
+def over_time(series: Series, top: float, shares: bool, height: int = 150) -> Chart:
+    """The y axis runs from 0 to `top` or a little more. The band is cut off there."""
+    ticks = _ticks(0, top or 1, whole=not shares, shares=shares)
+    frame, steps = _Frame(ticks, height, ""), series.steps
+    across = [(step - steps[0]) / (steps[-1] - steps[0]) for step in steps]
+
+    def path(values: Sequence[float]) -> list[str]:
+        heights = (frame.y(min(value, max(ticks))) for value in values)
+        return [f"{100 * x:.2f},{y}" for x, y in zip(across, heights, strict=True)]
+
+    box = _add(frame.plot, "svg", "series", viewBox=f"0 0 100 {height}", preserveAspectRatio="none")
+    if series.band:
+        low, high = map(path, series.band)
+        _add(box, "polygon", "band", points=" ".join(high + low[::-1]))
+    if series.dashed:
+        _add(box, "polyline", "dashed", points=" ".join(path(series.dashed)))
+    _add(box, "polyline", points=" ".join(path(series.values)))
+    labels = {"first": 0, "last": -1}
+    middle = min(range(len(steps)), key=lambda at: abs(across[at] - 0.5))
+    if abs(across[middle] - 0.5) < 0.1 and len(series.names[0]) < 9:  # else they would touch
+        labels["below"] = middle
+    for style, at in labels.items():
+        _add(frame.plot, "text", style, series.names[at], x=_part(across[at]), y=frame.bottom + 14)
+    borders = pairwise([0, *((a + b) / 2 for a, b in pairwise(across)), 1])
+    for x, value, tip, strip in zip(across, series.values, series.tips, borders, strict=True):
+        spot = _add(frame.mark(*strip, tip), "svg", "spot", x=_part(x), y=frame.y(value))
+        _add(spot, "circle", "many", r=2)
+    return frame.chart()
+
+
 def share_bars(shares: Sequence[tuple[str, float]]) -> Chart:
     """A row for each name, with its share as a bar and as a figure."""
     plot = Element("svg", {"class": "plot", "height": str(_ROW * len(shares))})

@@ -11,6 +11,14 @@ _TOP = 10
 _CLUSTERING_BINS = 10
 
 
+def summed_up(vertices: pa.Table) -> dict[str, Any]:
+    return {
+        "top": top_vertices(vertices),
+        "degrees": degree_bins(vertices),
+        "clustering": clustering_bins(vertices),
+    }
+
+
 def top_vertices(vertices: pa.Table) -> list[dict[str, Any]]:
     """The rows with most triangles and, among equals, most neighbours."""
     degrees = vertices["degree"].to_numpy()

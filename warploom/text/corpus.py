@@ -1,7 +1,7 @@
 """Turns documents into token arrays: with a new vocabulary to train on, or with a model's."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 
 from warploom.doubts import doubt
 from warploom.errors import InputError
+from warploom.gpu_kernels.text.room import HOST, Room, on_host
 from warploom.params.text import TokenParams
 from warploom.text import token_loops
+from warploom.text.forms import Forms, fold_forms
 from warploom.text.languages import detect_languages
 from warploom.text.phrases import find_phrases, join_phrases
 from warploom.text.scanning import Part, merge, scan
@@ -22,7 +24,6 @@ from warploom.text.vocabulary import (
     keep,
     limit,
     positions,
-    renumbered,
     sift,
     stopped,
 )
@@ -52,16 +53,30 @@ class Encoded(NamedTuple):
     unknown: HostArray  # per document: its content words that the model does not have
 
 
-def build_corpus(documents: Documents, params: TokenParams) -> Corpus:
-    """Token arrays and a vocabulary, commonest word first. A counted corpus is taken as it is."""
-    return corpus_from(scan(documents, params), params)
+def build_corpus(documents: Documents, params: TokenParams, room: Room = HOST) -> Corpus:
+    """Token arrays and a vocabulary, commonest word first. A counted corpus is taken as it is.
+
+    The arrays are on the room's GPU, if that holds them.
+    """
+    return corpus_from(scan(documents, params, room), params, room, documents.live)
 
 
-def corpus_from(parts: Iterable[Part], params: TokenParams) -> Corpus:
-    """Likewise, from documents that are cut into tokens already. Their arrays are overwritten."""
-    whole = merge(parts)
+def corpus_from(
+    parts: Iterable[Part],
+    params: TokenParams,
+    room: Room = HOST,
+    live: Callable[[], HostArray | None] | None = None,
+) -> Corpus:
+    """Likewise, from documents that are cut into tokens already. Their arrays are overwritten.
+
+    If `live` then gives a flag for each document, the corpus is what the flagged ones alone give.
+    """
+    whole = merge(parts, room)
     corpus, own_tokens, is_counted = whole.corpus, whole.own_tokens, whole.kind == "words"
     del whole
+    if live and (rows := live()) is not None:
+        corpus = token_loops.selected(corpus, rows)
+        corpus = corpus if is_counted else token_loops.without_unused_words(corpus)
     # Before any word is dropped, since which ones are depends on the other documents.
     corpus = replace(corpus, lots=token_loops.draw_lots(token_loops.digests(corpus)))
     if is_counted:
@@ -69,38 +84,52 @@ def corpus_from(parts: Iterable[Part], params: TokenParams) -> Corpus:
             doubt(f"A counted corpus is taken as it is: ignoring {', '.join(given)}.")
         return replace(corpus, vocabulary=pc.cast(corpus.vocabulary, pa.string()))
 
-    languages = detect_languages(corpus) if params.languages == "auto" else params.languages
+    tallied, (counts, holders) = corpus, token_loops.tally(corpus)
+    languages = detect_languages(corpus, counts) if params.languages == "auto" else params.languages
     if params.languages == "auto" and len(languages) > 1:
         log.info("Dropping the function words of: %s.", ", ".join(languages))
     corpus, fates = sift(corpus, params, languages, own_tokens=own_tokens)
+    changed = corpus is not tallied
+    del tallied
+    if params.stem:
+        corpus = fold_forms(corpus, fates, token_loops.tally(corpus)[0], languages)
     if params.phrases:
-        corpus, fates, counts = _limit_with_phrases(corpus, fates, params)
+        corpus, fates, counts = _limit_with_phrases(on_host(corpus), fates, params)
     else:
-        fates, counts = limit(corpus, fates, params)
+        if changed or params.stem:
+            counts, holders = token_loops.tally(corpus)
+        fates = limit(corpus, fates, params, counts, holders)
     dropped = dropped_tokens(fates, counts)
-    corpus = keep(corpus, fates, counts)
+    rare = token_loops.count(corpus, fates == Fate.TOO_RARE)
+    corpus = replace(keep(corpus, fates, counts), rare=rare)
     if not corpus.tokens:
         raise _nothing_left(corpus.documents, dropped, params)
     return replace(corpus, notes={"languages": list(languages), "dropped": dropped})
 
 
-def encode(documents: Documents, params: TokenParams, vocabulary: pa.Array) -> Iterator[Encoded]:
+def encode(
+    documents: Documents, params: TokenParams, vocabulary: pa.Array, room: Room = HOST
+) -> Iterator[Encoded]:
     """The documents, part by part, as `build_corpus` would have made them with that vocabulary.
 
     `params` names the languages that were found then: a document's tokens must not depend on
     the others that it comes with. A counted corpus's model names none, and keeps any word it has.
     """
     languages = ("en",) if params.languages == "auto" else params.languages
-    for part in scan(documents, params):
+    forms = Forms(vocabulary, languages) if params.stem else None
+    for part in scan(documents, params, room):
         corpus, fates = sift(part.corpus, params, languages, own_tokens=part.own_tokens)
+        if forms:
+            corpus = forms.fold(corpus, fates)
         if params.phrases:
-            corpus = join_phrases(corpus, vocabulary)
+            corpus = join_phrases(on_host(corpus), vocabulary)
             fates = _extended(fates, corpus)
         numbers = positions(corpus.vocabulary, vocabulary)
         numbers[fates == Fate.GAP] = -1
-        unknown = (numbers < 0) & (fates == Fate.KEPT)
-        per_document, _ = token_loops.weigh(corpus.offsets, corpus.words, unknown.astype(float))
-        yield Encoded(renumbered(corpus, numbers, vocabulary), per_document)
+        unknown = token_loops.count(corpus, (numbers < 0) & (fates == Fate.KEPT))
+        corpus = token_loops.renumbered(corpus, numbers, vocabulary)
+        del part
+        yield Encoded(room.settle(corpus, corpus.tokens), unknown)
 
 
 def _limit_with_phrases(
@@ -111,7 +140,8 @@ def _limit_with_phrases(
     phrases = phrases.filter(~stopped(phrases, params))
     while True:
         joined = join_phrases(corpus, phrases)
-        limited, counts = limit(joined, _extended(fates, joined), params)
+        counts, holders = token_loops.tally(joined)
+        limited = limit(joined, _extended(fates, joined), params, counts, holders)
         kept = limited[len(fates) :] == Fate.KEPT
         if kept.all():
             return joined, limited, counts

@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warploom.text import token_loops
+from warploom.gpu_kernels.text import loops_for
 from warploom.text.tokenising import GAP
 from warploom.values.arrays import HostArray
+from warploom.values.arrow import filled, from_strings, to_numpy
 from warploom.values.corpus import Corpus
 
 # Function words are a third of running text, so this finds a language in about 1% of a corpus.
@@ -43,12 +44,11 @@ def function_words() -> dict[str, FunctionWords]:
     return lists
 
 
-def detect_languages(corpus: Corpus) -> tuple[str, ...]:
+def detect_languages(corpus: Corpus, counts: HostArray) -> tuple[str, ...]:
     """The languages in use, commonest first. English turns up everywhere, so it always is one.
 
     Related languages share many words, so each must explain tokens that those before it did not.
     """
-    counts, _ = token_loops.tally(corpus)
     least = max(_LEAST_EVIDENCE * corpus.tokens, 1)
     lists = function_words()
     sure, doubtful = _memberships(corpus.vocabulary, list(lists))
@@ -69,21 +69,23 @@ def mark_function_words(corpus: Corpus, languages: Sequence[str]) -> tuple[Corpu
     """The corpus, and which of its vocabulary's entries are function words.
 
     Among several languages, a doubtful word is one only in the documents of its own: there its
-    tokens are changed, in place, to a new entry.
+    tokens are changed to a new entry. The corpus's arrays are reused.
     """
     sure, doubtful = _memberships(corpus.vocabulary, languages)
     if len(languages) < 2:
         return corpus, (sure | doubtful) > 0
     blank = corpus.vocabulary_size
-    token_loops.blank_own_language(corpus.offsets, corpus.words, sure, doubtful, blank)
-    vocabulary = pa.concat_arrays([corpus.vocabulary, pa.array([GAP], pa.large_string())])
-    return replace(corpus, vocabulary=vocabulary, vocabulary_size=blank + 1), np.append(sure, 1) > 0
+    with loops_for(corpus.words) as loops:
+        words = loops.blank_own_language(corpus.offsets, corpus.words, sure, doubtful, blank)
+    vocabulary = pa.concat_arrays([corpus.vocabulary, from_strings([GAP])])
+    corpus = replace(corpus, words=words, vocabulary=vocabulary, vocabulary_size=blank + 1)
+    return corpus, np.append(sure, 1) > 0
 
 
 def _memberships(vocabulary: pa.Array, languages: Sequence[str]) -> tuple[HostArray, HostArray]:
     """Per word, a bit for each language in which it is a sure, and a doubtful, function word."""
     listed, bits = _bits(tuple(languages))
-    columns = pc.index_in(vocabulary, listed).fill_null(len(listed)).to_numpy()
+    columns = filled(pc.index_in(vocabulary, listed), len(listed))
     return bits[0, columns], bits[1, columns]
 
 
@@ -91,11 +93,11 @@ def _memberships(vocabulary: pa.Array, languages: Sequence[str]) -> tuple[HostAr
 def _bits(languages: tuple[str, ...]) -> tuple[pa.Array, HostArray]:
     """The languages' function words and two rows of their bits, then a column for other words."""
     lists = [words for code in languages for words in function_words()[code]]
-    lower = pa.array([word for words in lists for word in words], pa.large_string())
+    lower = from_strings([word for words in lists for word in words])
     # Where case is kept, "The" is a function word but "US" and "IT" are not.
     listed = pa.concat_arrays([lower, pc.utf8_capitalize(lower)]).dictionary_encode()
     sizes = [len(words) for words in lists]
     language, kind = np.divmod(np.tile(np.repeat(np.arange(len(lists)), sizes), 2), 2)
     bits = np.zeros((2, len(listed.dictionary) + 1), np.int32)
-    np.bitwise_or.at(bits, (kind, listed.indices.to_numpy()), (1 << language).astype(np.int32))
+    np.bitwise_or.at(bits, (kind, to_numpy(listed.indices)), (1 << language).astype(np.int32))
     return listed.dictionary, bits

@@ -1,4 +1,4 @@
-"""Finds pairs of words that act as one, such as "machine learning", and joins them."""
+"""Finds pairs of words that act as one, such as "machine learning", and joins them, on the host."""
 
 from dataclasses import replace
 
@@ -6,14 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.gpu_kernels.text import cpu
 from warploom.text import token_loops
 from warploom.text.vocabulary import positions
 from warploom.values.arrays import HostArray
+from warploom.values.arrow import from_strings
 from warploom.values.corpus import Corpus
 
 _LEAST_COUNT = 5
 _LEAST_NPMI = 0.5  # 0 for words that meet by chance, 1 for words that are never apart
-_SPACE = pa.scalar(" ", pa.large_string())
+_SPACE = from_strings([" "])[0]
 
 
 def find_phrases(corpus: Corpus, usable: HostArray) -> pa.Array:
@@ -45,9 +47,7 @@ def join_phrases(corpus: Corpus, phrases: pa.Array) -> Corpus:
     left, right = positions(halves, corpus.vocabulary).astype(np.int64).reshape(-1, 2).T
     present = np.flatnonzero((left >= 0) & (right >= 0))
     pairs, order = np.unique(left[present] << 32 | right[present], return_index=True)
-    offsets, words = token_loops.join_pairs(
-        corpus.offsets, corpus.words, pairs, corpus.vocabulary_size
-    )
+    offsets, words = cpu.join_pairs(corpus.offsets, corpus.words, pairs, corpus.vocabulary_size)
     vocabulary = pa.concat_arrays([corpus.vocabulary, phrases.take(present[order])])
     return replace(
         corpus, offsets=offsets, words=words, vocabulary_size=len(vocabulary), vocabulary=vocabulary

@@ -1,27 +1,33 @@
-"""Tokenises a stream of documents on all cores, and merges the parts under one vocabulary."""
+"""Tokenises a stream of documents, and merges the parts under one vocabulary."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from warploom.errors import InputError
+from warploom.gpu_kernels.devices import using
+from warploom.gpu_kernels.text import cpu
+from warploom.gpu_kernels.text.room import HOST, Room, on_host
 from warploom.gpu_kernels.threads import spread
 from warploom.host import cores
 from warploom.params.text import MAX_SPELLINGS, TokenParams
 from warploom.progress import advance
 from warploom.text import token_loops
-from warploom.text.tokenising import take_tokens, tokenise
-from warploom.text.vocabulary import renumbered
+from warploom.text.tokenising import cut, take_tokens, tokenise
+from warploom.values.arrays import Array, on_gpu, to_host
+from warploom.values.arrow import from_strings, to_numpy
 from warploom.values.corpus import Corpus
 from warploom.values.inputs import Documents
 
-REVISION = 1  # raise it when the same text and options are cut into other tokens
-PART_BYTES = 4 << 20  # of text: its distinct words then fit a core's cache
+REVISION = 3  # raise it when the same text and options are cut into other tokens
+PART_BYTES = 4 << 20  # of lists of tokens, or of text that a token pattern cuts
 _MERGE_WORDS = 2 << 20  # merging rehashes all known words, so wait for at least these many more
 _STEP = "Tokenising documents"
 
@@ -38,32 +44,40 @@ class Part(NamedTuple):
         return self.kind != "text"
 
 
-def scan(documents: Documents, params: TokenParams) -> Iterator[Part]:
-    """The documents in order. Only a few parts are in memory at a time."""
-    threads, done = cores(), 0
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Part]] = deque()
-        for table in _even_tables(documents.batches()):
-            running.append(pool.submit(_tokenise, table, params))
-            if len(running) > threads:
-                yield running.popleft().result()
-            done += len(table)
+def scan(documents: Documents, params: TokenParams, room: Room = HOST) -> Iterator[Part]:
+    """The documents in order, in parts that are on the host or on the room's GPU."""
+    done = 0
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        nonlocal done
+        for batch in filter(len, documents.batches()):
+            yield batch
+            done += len(batch)
             advance(_STEP, done)
-        while running:
-            yield running.popleft().result()
+
+    for kind, alike in groupby(batches(), lambda batch: batch.column_names[0]):
+        if kind == "text" and not params.token_pattern:
+            yield from map(partial(Part, kind=kind), cut((b[0] for b in alike), params, room))
+        else:
+            yield from _taken(alike, params)
     advance(_STEP, done, done)
 
 
-def merge(parts: Iterable[Part]) -> Part:
-    """All the parts as one. Their arrays are overwritten."""
-    vocabulary = pa.array([], pa.large_string())
+def merge(parts: Iterable[Part], room: Room = HOST) -> Part:
+    """All the parts as one, on the GPU if it holds them. Their arrays are overwritten."""
+    vocabulary = from_strings([])
     merged: list[Corpus] = []
     waiting: list[Corpus] = []
     kind, held, due = "text", 0, _MERGE_WORDS
+    tokens, fitted = 0, True
     for part in parts:
-        kind = part.kind
-        waiting.append(part.corpus)
-        held += part.corpus.vocabulary_size
+        kind, tokens = part.kind, tokens + part.corpus.tokens
+        if fitted and not room.holds(tokens):
+            fitted = False
+            merged, waiting = list(map(on_host, merged)), list(map(on_host, waiting))
+        waiting.append(room.settle(part.corpus, tokens))
+        del part
+        held += waiting[-1].vocabulary_size
         if held > due:
             # Merging takes ten times the memory of counting, and frees little if few words repeat.
             few = len(vocabulary) < _MERGE_WORDS and held <= MAX_SPELLINGS
@@ -79,18 +93,26 @@ def merge(parts: Iterable[Part]) -> Part:
     vocabulary = _absorb(vocabulary, waiting, merged)
     if not merged:
         raise InputError("There are no documents.", hint="Give at least one.")
-    offsets = np.cumsum(np.concatenate([[0], *(np.diff(each.offsets) for each in merged)]))
-    words = np.empty(offsets[-1], np.int32)
-    ends = np.cumsum([each.tokens for each in merged])
+    return Part(Corpus(*_joined(merged, room), len(vocabulary), vocabulary), kind)
+
+
+def _joined(merged: list[Corpus], room: Room) -> tuple[Array, Array]:
+    """The offsets and words of them all, which are on one device. Empties the list."""
+    lengths = (np.diff(to_host(each.offsets)) for each in merged)
+    offsets = np.cumsum(np.concatenate([[0], *lengths]))
+    ends = np.cumsum([each.tokens for each in merged]).tolist()
     pieces = dict(enumerate(each.words for each in merged))
     merged.clear()
+    gpu = on_gpu(pieces[0])
+    with using(room.device if gpu else HOST.device) as xp:
+        words = xp.empty(ends[-1], np.int32)
 
-    def copy(at: int) -> None:
-        piece = pieces.pop(at)  # so that it is freed once it is copied
-        words[ends[at] - len(piece) : ends[at]] = piece
+        def copy(at: int) -> None:
+            piece = pieces.pop(at)  # so that it is freed once it is copied
+            words[ends[at] - len(piece) : ends[at]] = piece
 
-    spread(copy, range(len(ends)))
-    return Part(Corpus(offsets, words, len(vocabulary), vocabulary), kind)
+        spread(copy, range(len(ends)), threads=int(gpu))
+        return xp.asarray(offsets), words
 
 
 def _count_different(vocabulary: pa.Array, waiting: list[Corpus]) -> int:
@@ -99,7 +121,7 @@ def _count_different(vocabulary: pa.Array, waiting: list[Corpus]) -> int:
     ends = np.cumsum([len(each) for each in lists])
     hashes = np.empty(ends[-1], np.uint64)
     for words, end in zip(lists, ends, strict=True):
-        hashes[end - len(words) : end] = token_loops.hashes(words)
+        hashes[end - len(words) : end] = cpu.hashes(words)
     hashes.sort()
     different = int(np.count_nonzero(hashes[1:] != hashes[:-1])) + 1
     if different > MAX_SPELLINGS:
@@ -116,21 +138,35 @@ def _absorb(vocabulary: pa.Array, waiting: list[Corpus], merged: list[Corpus]) -
     encoded = pa.concat_arrays([vocabulary, *(each.vocabulary for each in waiting)])
     encoded = encoded.dictionary_encode()
     sizes = [len(vocabulary), *(each.vocabulary_size for each in waiting)]
-    numbers = np.split(encoded.indices.to_numpy(), np.cumsum(sizes))[1:]
+    numbers = np.split(to_numpy(encoded.indices), np.cumsum(sizes))[1:]
 
     def moved(at: int) -> Corpus:
-        return replace(renumbered(waiting[at], numbers[at], encoded.dictionary), vocabulary=None)
+        corpus = token_loops.renumbered(waiting[at], numbers[at], encoded.dictionary)
+        return replace(corpus, vocabulary=None)
 
     merged += spread(moved, range(len(waiting)))
     waiting.clear()
     return encoded.dictionary
 
 
+def _taken(batches: Iterable[pa.RecordBatch], params: TokenParams) -> Iterator[Part]:
+    """The tokens that are given, or that a pattern matches, found on all cores."""
+    threads = cores()
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Part]] = deque()
+        for table in _even_tables(batches):
+            running.append(pool.submit(_tokenise, table, params))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
 def _even_tables(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """The same rows, with large batches of text cut and small ones gathered."""
     gathered: list[pa.Table] = []
     size = 0
-    for batch in filter(len, batches):
+    for batch in batches:
         pieces = batch.nbytes // PART_BYTES + 1 if batch.column_names == ["text"] else 1
         rows = -(-len(batch) // pieces)
         for start in range(0, len(batch), rows):

@@ -4,8 +4,13 @@ from collections.abc import Callable
 from math import isclose, sqrt
 from typing import Any
 
+import numpy as np
+
+from warploom.gpu_kernels.scratch import TooLittleMemoryError
 from warploom.params.lda import LdaParams
 from warploom.progress import advance
+from warploom.topics import start
+from warploom.values.arrays import to_host
 from warploom.values.corpus import Corpus
 from warploom.values.topics import TopicModel
 
@@ -37,15 +42,25 @@ def choose_topics(
     iterations = min(params.iterations, _TRIAL_ITERATIONS)
     filled = min(corpus.tokens // _TOKENS_PER_TOPIC, corpus.documents // _DOCUMENTS_PER_TOPIC)
     most = max(2, min(filled, _MOST_TOPICS))
+    usable = int(np.count_nonzero(np.diff(to_host(corpus.offsets))))
+    largest_start = min(most, start.MOST_TOPICS, usable // start.DOCUMENTS_PER_TOPIC)
+
+    def trained(size: int, iterations: int) -> TopicModel:
+        try:
+            return train(params.model_copy(update={"topics": size, "iterations": iterations}))
+        except TooLittleMemoryError:  # or the user would be refused again at each larger size
+            if size < largest_start:
+                trained(largest_start, 1)
+            raise
+
     # One topic is the words' frequencies, on which every other size must improve.
-    single = train(params.model_copy(update={"topics": 1, "iterations": 1}))
+    single = trained(1, 1)
     rows: dict[int, Row] = {}
 
     def attempt(size: int) -> None:
         if size not in rows:
             advance(_STEP, len(rows))
-            trial = params.model_copy(update={"topics": size, "iterations": iterations})
-            rows[size] = _scored(train(trial), single)
+            rows[size] = _scored(trained(size, iterations), single)
 
     def best(least: int = 0) -> int:
         return max((size for size in rows if size >= least), key=lambda size: rows[size]["score"])

@@ -1,17 +1,24 @@
 """Trains the model that follows another, and sees that the labelled topics stay."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from warploom.doubts import doubt
 from warploom.errors import InputError
+from warploom.gpu_kernels.scratch import TooLittleMemoryError
 from warploom.params.lda import LdaParams
+from warploom.topics.editing import Edits
 from warploom.topics.holding import Holding, Trainer
 from warploom.topics.lineage import continue_lineage
-from warploom.topics.warm_start import briefly, warm_start
+from warploom.topics.resuming import Change
+from warploom.topics.seeding import Seeding
+from warploom.topics.starter import Starter
 from warploom.values.corpus import Corpus
-from warploom.values.topics import Checkpoints, TopicModel, WarmStart
+from warploom.values.topics import Checkpoints, TopicModel
 
 _REAL_PART = 0.5  # of the documents that an average topic has
 _LABELS_NAMED = 10
@@ -22,12 +29,28 @@ def continue_topics(
     corpus: Corpus,
     params: LdaParams,
     train: Trainer,
+    seeding: Seeding,
     *,
     fresh: bool,
     any_size: bool,
     checkpoints: Checkpoints | None,
 ) -> TopicModel:
     """A model with the ids and labels of `previous`. With `any_size`, labels may make it larger."""
+    previous = seeding.renamed(previous, params)
+    change, edits = Change(previous, corpus), Edits(previous, params)
+    unknown_share = change.unknown_share
+    if edits:
+        change = Change(edits.applied(), corpus)
+    starter = Starter(change, train, seeding, edits.merged if edits else None, fresh)
+    model = _with_labels_kept(starter, params, any_size=any_size, checkpoints=checkpoints)
+    return replace(edits.told(model) if edits else model, unknown_share=unknown_share)
+
+
+def _with_labels_kept(
+    starter: Starter, params: LdaParams, *, any_size: bool, checkpoints: Checkpoints | None
+) -> TopicModel:
+    previous, corpus = starter.change.previous, starter.change.corpus
+    train, fresh = starter.train, starter.fresh
     labelled, topics = previous.lineage.labelled, params.n_topics
 
     def refuse(ids: Collection[int], reason: str, enough: int) -> InputError:
@@ -39,9 +62,7 @@ def continue_topics(
 
     def larger(size: int) -> TopicModel:
         more = params.model_copy(update={"topics": size})
-        return continue_topics(
-            previous, corpus, more, train, fresh=fresh, any_size=True, checkpoints=None
-        )
+        return _with_labels_kept(starter, more, any_size=True, checkpoints=None)
 
     enough = max(previous.n_topics, topics + 1)
     if len(labelled) > topics:
@@ -54,11 +75,14 @@ def continue_topics(
         others = f"{strangers:,} of {corpus.documents:,} documents, which are on other subjects"
         raise refuse(labelled, f"would leave no topic for {others}", enough)
 
-    def trial(start: WarmStart) -> TopicModel:
-        return train(corpus, briefly(params), warm_start=start, scored=False)
-
-    start = None if fresh else warm_start(previous, corpus, topics, trial)
-    model = train(corpus, params, checkpoints=checkpoints, warm_start=start)
+    try:
+        start = starter.start(params)
+    except TooLittleMemoryError:  # a small trial was refused, but the user needs the run's figure
+        train(corpus, params, assignments=np.zeros(corpus.tokens, np.int16))
+        raise
+    model = train(corpus, params, checkpoints=checkpoints, **start)
+    if (clusters := start.get("clusters")) and not clusters.regroup:
+        model = replace(model, turnover=starter.turnover)
     model = continue_lineage(model, previous)
 
     fewer = topics < previous.n_topics
@@ -73,7 +97,12 @@ def continue_topics(
     if labelled - kept and holding().ids - kept:
         if any_size and fewer:
             return larger(previous.n_topics)
-        model = holding().model(params, fresh=fresh).scored_by(model)
+        new, places = starter.seeding.homeless(previous), starter.seeding.places(model)
+        seeded = [
+            at for label, at in places.items() if label in new and not model.lineage.labels[at]
+        ]
+        held = holding().model(model, seeded, fresh=fresh).scored_by(model)
+        model = replace(held, cluster_prior=model.cluster_prior)
         if lost := holding().ids - model.lineage.labelled:
             if any_size and full:
                 return larger(enough)

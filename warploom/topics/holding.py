@@ -4,6 +4,7 @@ A prior only makes a topic likely to stay. Here each is dealt its share of each 
 its counts depend on the text alone, and not on the seed or the device.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -79,14 +80,22 @@ class Holding:
         strange = (own < _AKIN * np.diff(model.offsets))[model.main_topics == now]
         return bool(strange.sum() > _MANY * len(strange))
 
-    def model(self, params: LdaParams, *, fresh: bool) -> TopicModel:
-        """The held topics, then the others, which start cold if `fresh`. It has no score."""
+    def model(self, trained: TopicModel, seeded: Sequence[int], *, fresh: bool) -> TopicModel:
+        """The held topics, the `seeded` ones of `trained`, then others, which are cold if `fresh`.
+
+        It has no score.
+        """
+        params = self._params
         corpus, old, held = self._corpus, self._old, self._held
         places = np.full(old.n_topics, -1, np.int16)
         places[held] = np.arange(len(held))
         topics, alpha = places[_dealt(old, corpus.words, self._due)], first_alpha(params)
         alpha[: len(held)] = old.alpha[held]
-        rest, free = topics < 0, params.n_topics - len(held)
+        taken = len(held)
+        for place in seeded[: params.n_topics - taken]:
+            topics[trained.assignments == place], alpha[taken] = taken, trained.alpha[place]
+            taken += 1
+        rest, free = topics < 0, params.n_topics - taken
         if not free:
             topics[rest] = np.repeat(self._heirs()[0][old.main_topics], np.diff(old.offsets))[rest]
         elif rest.any():
@@ -98,7 +107,7 @@ class Holding:
                 warm_start=start,
                 scored=False,
             )
-            topics[rest], alpha[len(held) :] = len(held) + others.assignments, others.alpha
+            topics[rest], alpha[taken:] = taken + others.assignments, others.alpha
         model = replace(self._train(corpus, params, assignments=topics), alpha=alpha)
         return continue_lineage(model, self._previous, held.tolist())
 

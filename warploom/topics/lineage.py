@@ -9,6 +9,9 @@ import pyarrow as pa
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
+from warploom.gpu_kernels import carrying
+from warploom.gpu_kernels.threads import slices, spread
+from warploom.jit import read_only
 from warploom.text.vocabulary import positions
 from warploom.topics.quality import top_words
 from warploom.values.arrays import HostArray
@@ -23,6 +26,8 @@ RELATED = 0.5  # below this it is another subject, which gets an id of its own
 
 _NEGLIGIBLE = 0.005  # of a unit vector: such words are left out when pairing all topics with all
 _MOSTLY = 0.5  # of a topic's tokens, and of its vector's length
+_CELLS_AT_ONCE = 1 << 20
+_WORDS_AT_ONCE = 1 << 11
 
 
 class _Likeness(NamedTuple):
@@ -36,8 +41,26 @@ class _Likeness(NamedTuple):
 class _Side(NamedTuple):
     """One of two sets of topics, on the words that they share."""
 
-    units: sparse.csr_array  # a row per shared word, a column per topic
+    counts: SparseCounts
+    rows: HostArray  # those words', in an order that both sides have
+    lengths: HostArray  # per topic: what its counts are divided by; 0 if it has none
     whole: HostArray  # per topic: whether it is mostly in those words
+
+    def large_cells(self) -> sparse.csr_array:
+        """Of the topics' unit vectors. A last row makes two topics that have no tokens alike."""
+        counts, least = self.counts, (_NEGLIGIBLE * self.lengths).astype(np.int32)
+
+        def large(run: slice) -> HostArray:
+            cells = np.flatnonzero(counts.values[run] > least.take(counts.columns[run]))
+            return np.asarray(cells + run.start)
+
+        found = spread(large, slices(max(len(counts.values), 1), _CELLS_AT_ONCE))
+        columns = counts.columns[cells := np.concatenate(found)]
+        units = counts.values[cells] / self.lengths[columns]
+        table = sparse.csr_array(
+            (units, columns, np.searchsorted(cells, counts.offsets)), counts.shape
+        )
+        return sparse.vstack([table[self.rows], sparse.csr_array((self.lengths == 0)[None])], "csr")
 
 
 def continue_lineage(
@@ -90,7 +113,7 @@ def _match(
 ) -> tuple[dict[int, int], dict[int, _Likeness]]:
     """By a topic's position: that of its old partner, and their likeness if it continues that."""
     new, old = _sides(model, previous)
-    rough = _products(new.units, old.units)
+    rough = (new.large_cells().T @ old.large_cells()).toarray()
     rough[rough < RELATED - 0.1] = 0  # two poor matches must not outweigh a good one
     rough[range(len(partners)), list(partners)] = 2  # more than any two other pairs are worth
     ours, theirs = linear_sum_assignment(rough**2, maximize=True)
@@ -112,7 +135,18 @@ def _since_labelled(model: TopicModel, ids: dict[int, int], anchor: Anchor) -> d
 
 
 def _likenesses(new: _Side, old: _Side, ours: HostArray, theirs: HostArray) -> list[_Likeness]:
-    cosines = new.units[:, ours].multiply(old.units[:, theirs]).sum(axis=0).astype(float).round(4)
+    partners = np.full(len(new.lengths), -1)
+    partners[ours] = theirs
+
+    def products(run: slice) -> HostArray:
+        sums, zeros = np.zeros(len(partners)), np.zeros(len(old.lengths) + 1)
+        sides = as_arrays(new.counts), new.rows[run], as_arrays(old.counts), old.rows[run]
+        carrying.add_products(*sides, partners, zeros, sums)
+        return sums
+
+    found = np.sum(spread(products, slices(len(new.rows) + 1, _WORDS_AT_ONCE)), axis=0)[ours]
+    lengths = new.lengths[ours], old.lengths[theirs]
+    cosines = (found / np.maximum(lengths[0] * lengths[1], 1) + (sum(lengths) == 0)).round(4)
     same = (cosines >= SAME) & new.whole[ours] & old.whole[theirs]
     return [_Likeness(*pair) for pair in zip(cosines.tolist(), same.tolist(), strict=True)]
 
@@ -120,7 +154,9 @@ def _likenesses(new: _Side, old: _Side, ours: HostArray, theirs: HostArray) -> l
 def _sides(model: TopicModel, earlier: TopicModel | Anchor) -> tuple[_Side, _Side]:
     places = positions(spellings(earlier), spellings(model))
     shared = np.flatnonzero(places >= 0)
-    return _side(model.word_topic, places[shared]), _side(earlier.word_topic, shared)
+    return _side(model.word_topic, places[shared].astype(np.int64)), _side(
+        earlier.word_topic, shared
+    )
 
 
 def _side(word_topic: SparseCounts, shared: HostArray) -> _Side:
@@ -128,14 +164,21 @@ def _side(word_topic: SparseCounts, shared: HostArray) -> _Side:
 
     Otherwise a few stray words would be enough to pair it with any subject.
     """
-    counts = as_matrix(word_topic).astype(np.float64)
-    inside = counts[shared]
-    full, part = (np.sqrt(each.power(2).sum(axis=0)) for each in (counts, inside))
-    whole = (inside.sum(axis=0) >= _MOSTLY * counts.sum(axis=0)) & (part >= _MOSTLY * full)
-    inside.data /= np.where(whole, part, full)[inside.indices]
-    # A last row makes two topics that have no tokens alike.
-    unused = sparse.csr_array((full == 0)[None])
-    return _Side(sparse.vstack([inside, unused], "csr", np.float32), whole)
+    inside = _moments(word_topic, shared)
+    everywhere = inside + _moments(word_topic, np.delete(np.arange(word_topic.shape[0]), shared))
+    full, part = np.sqrt(everywhere[1]), np.sqrt(inside[1])
+    whole = (inside[0] >= _MOSTLY * everywhere[0]) & (part >= _MOSTLY * full)
+    return _Side(word_topic, shared, np.where(whole, part, full), whole)
+
+
+def _moments(counts: SparseCounts, rows: HostArray) -> HostArray:
+    """Each topic's sum of counts in these rows, and its sum of their squares."""
+
+    def add(run: slice) -> HostArray:
+        carrying.add_moments(as_arrays(counts), rows[run], sums := np.zeros((2, counts.width)))
+        return sums
+
+    return np.asarray(np.sum(spread(add, slices(len(rows) + 1, _WORDS_AT_ONCE)), axis=0))
 
 
 def _changes(
@@ -152,6 +195,10 @@ def _changes(
             changes.append(topic_change(topic, "changed", *words, like.cosine, drifted))
     faded = (old[gone] for gone in model.lineage.faded)
     return (*changes, *(topic_change(topic, "faded", [], topic["words"]) for topic in faded))
+
+
+def as_arrays(counts: SparseCounts) -> tuple[HostArray, HostArray, HostArray]:
+    return read_only(counts.offsets), read_only(counts.columns), read_only(counts.values)
 
 
 def as_matrix(counts: SparseCounts) -> sparse.csr_array:

@@ -1,15 +1,17 @@
-"""Learns the documents' prior on topics, and turns an older model into a prior on words."""
+"""Learns the documents' prior on topics, and turns counts and seeds into a prior on words."""
 
 import numpy as np
 
 from warploom.gpu_kernels.lda.bins import bin_starts
 from warploom.params.lda import LdaParams
 from warploom.values.arrays import HostArray
+from warploom.values.corpus import Corpus
 from warploom.values.counts import SparseCounts
-from warploom.values.topics import WarmStart
+from warploom.values.topics import Seeds, WarmStart
 
 LEARN_EVERY = 10  # sweeps
 _STEPS = 10
+_SEED_WEIGHT = 2  # times a seed word's tokens, in its topic's prior
 
 
 def first_alpha(params: LdaParams) -> HostArray:
@@ -58,3 +60,24 @@ def pseudo_counts(warm_start: WarmStart, seed: int) -> SparseCounts:
     noise = np.random.default_rng(seed).random(len(old.values))
     values = (old.values * warm_start.weight + noise).astype(np.int32)
     return SparseCounts.from_cells(old.rows(), old.columns, values, old.shape)
+
+
+def with_seeds(
+    prior: SparseCounts | None, seeds: Seeds, corpus: Corpus, topics: int
+) -> SparseCounts | None:
+    """The prior, with enough on each seed word to keep most of its tokens in its topic."""
+    if not seeds:
+        return prior
+    from warploom.text.token_loops import tally  # arrays in hand need no tokeniser
+
+    words = np.concatenate(list(seeds.values())).astype(np.int64)
+    cells = words * topics + np.repeat(list(seeds), [len(each) for each in seeds.values()])
+    values = _SEED_WEIGHT * tally(corpus)[0][words]
+    if prior is not None:
+        cells = np.concatenate([cells, prior.rows().astype(np.int64) * topics + prior.columns])
+        values = np.concatenate([values, prior.values])
+    cells, places = np.unique(cells, return_inverse=True)
+    sums = np.minimum(np.bincount(places, values), 2**30)
+    return SparseCounts.from_cells(
+        cells // topics, cells % topics, sums, (corpus.vocabulary_size, topics)
+    )

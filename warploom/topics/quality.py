@@ -9,20 +9,31 @@ from warploom.values.counts import SparseCounts
 from warploom.values.topics import SHOWN_WORDS, TOP_WORDS, TopicModel
 
 DIVERSE_WORDS = 25
+_LONG = 64  # tokens in the mean document
 _FIRST, _SECOND = np.triu_indices(SHOWN_WORDS, 1)
 
 
-def top_words(word_topic: SparseCounts) -> HostArray:
-    """Each topic's commonest words, lower ids first among equals, then -1."""
+def word_scales(weights: HostArray, mean_length: float) -> HostArray:
+    """What a word's count is multiplied by, to rank it in a topic.
+
+    Telling words rise. In short texts they are too rare to say much, so there they rise less.
+    """
+    return np.asarray(weights ** (0.25 * min(mean_length / _LONG, 1)), np.float32)
+
+
+def top_words(word_topic: SparseCounts, scales: HostArray | None = None) -> HostArray:
+    """Each topic's best words by count * scale, lower ids first among equals, then -1."""
     topics = word_topic.width
-    # A key sorts by topic, then by falling count, and a stable sort leaves words in rising order.
+    scales = np.ones(word_topic.shape[0], np.float32) if scales is None else scales
+    # A key sorts by topic, then by falling score, and a stable sort leaves words in rising order.
     keys, words = np.empty(0, np.int64), np.empty(0, np.int32)
     to_beat = np.zeros(topics, np.int32)
     for first, part in word_topic.pieces(max(1 << 16, 4 * TOP_WORDS * topics)):
-        cells = np.flatnonzero(part.values > to_beat.take(part.columns))
-        found = ((part.columns[cells].astype(np.int64) + 1) << 32) - part.values[cells]
-        rows = np.searchsorted(part.offsets, cells, side="right") - 1 + first
-        keys, words = np.concatenate([keys, found]), np.concatenate([words, rows])
+        rows = part.rows() + first
+        scores = (part.values.astype(np.float32) * scales[rows]).view(np.int32)  # sorted alike
+        cells = np.flatnonzero(scores > to_beat.take(part.columns))
+        found = ((part.columns[cells].astype(np.int64) + 1) << 32) - scores[cells]
+        keys, words = np.concatenate([keys, found]), np.concatenate([words, rows[cells]])
         order = np.argsort(keys, kind="stable")
         ranks = _ranks(keys[order] >> 32, topics)
         last = keys[order[ranks == TOP_WORDS - 1]]

@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from warploom.gpu_kernels import lda
 from warploom.gpu_kernels.lda.shapes import Membership, SamplerFootprint, Shape, Shard
 from warploom.gpu_kernels.memory import PeakMeter
-from warploom.topics import shards
+from warploom.topics import quality, shards
 from warploom.topics.held_out import HeldOut, completion
+from warploom.topics.reading import word_weights
 from warploom.values.arrays import HostArray
 from warploom.values.counts import SparseCounts
 from warploom.values.execution import Device, KernelConfig
+from warploom.values.topics import TOP_WORDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,14 @@ class ReplicaSpec:
     member: Membership
     prior: SparseCounts | None  # counted in the table while it is sampled against
     held_out: HeldOut
+
+
+class Finished(NamedTuple):
+    folded: HostArray  # the held-out tokens' topics
+    word_topic: SparseCounts
+    totals: HostArray
+    word_weights: HostArray
+    top_words: HostArray
 
 
 class Replica:
@@ -121,8 +132,8 @@ class Replica:
             total, tokens = completion(self.sampler.table, held_out.offsets, held_out.words)
         return total / tokens
 
-    def finish(self, key: int) -> tuple[HostArray, SparseCounts, HostArray] | None:
-        """From the first worker: the held-out tokens' topics, then all counts and their totals."""
+    def finish(self, key: int, mean_length: float) -> Finished | None:
+        """From the first worker alone."""
         table, self._sum = self.sampler.table, None
         del self.sampler
         shape = self._spec.shape
@@ -131,7 +142,11 @@ class Replica:
             return None
         with self._metered():
             topics = self._spec.held_out.fold_in(table, shape.vocabulary, key)
-            return topics, table.sparse(self._room()), table.totals()
+            counts, totals = table.sparse(self._room()), table.totals()
+            weights = word_weights(table, shape.vocabulary)
+            scales = quality.word_scales(weights, mean_length)
+            best = table.best_cells(scales, TOP_WORDS, self._room()) or counts
+        return Finished(topics, counts, totals, weights, quality.top_words(best, scales))
 
     def count_documents(self, pairs: HostArray) -> HostArray:
         """How many of its documents hold each word, and then each of these pairs of words."""

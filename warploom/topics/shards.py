@@ -8,6 +8,8 @@ from warploom.gpu_kernels.lda.shapes import SamplerFootprint, Shape, Shard
 from warploom.gpu_kernels.scratch import TooLittleMemoryError
 
 LEAST_TOKENS = 1 << 16  # smaller shards would spend their time being launched
+MOST_LOSSES = 5  # of workers in a row, with no checkpoint between them
+USABLE = 0.9  # of a device's free memory
 
 
 def share_out(whole: Shard, workers: int) -> list[Shard]:
@@ -24,11 +26,8 @@ def least_bytes(share: Shard, footprint: SamplerFootprint) -> int:
     return footprint.fixed + min(streamed, _resident_cost(share, footprint))
 
 
-def check_budget(
-    shares: list[Shard], footprint: SamplerFootprint, budget: float, shape: Shape, limited: bool
-) -> None:
-    """Refuse a budget that is too small; `limited` if the user set it, not the device."""
-    least = max(least_bytes(share, footprint) for share in shares)
+def check_budget(least: int, budget: float, shape: Shape, *, limited: bool) -> None:
+    """Refuse a budget that is too small. It is `limited` if the user set it, not the device."""
     if budget < least:
         job = f"train {shape.topics:,} topics over {shape.vocabulary:,} words"
         error = TooLittleMemoryError.of(budget, least, job)

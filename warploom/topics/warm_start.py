@@ -13,7 +13,14 @@ from scipy import sparse
 from warploom.params.lda import LdaParams
 from warploom.text import token_loops
 from warploom.text.vocabulary import positions
-from warploom.topics.lineage import as_matrix, continue_lineage, cosines, in_vocabulary, spellings
+from warploom.topics.lineage import (
+    as_arrays,
+    as_matrix,
+    continue_lineage,
+    cosines,
+    in_vocabulary,
+    spellings,
+)
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
 from warploom.values.counts import SparseCounts
@@ -30,6 +37,7 @@ _SURGE_SHARE = 0.25  # ...and by this share
 _SUBJECT_SHARE = 0.025  # a document is on the new subject if the surge gave it this share...
 _SUBJECT_WORDS = 1.5  # ...and more than this many different words
 _GATHERED = 0.25  # those documents must hold this share of the surge
+_WITH_OLDER = 1.5  # times the tokens of a new subject's new documents
 _EVERYDAY = 0.7  # documents with this cosine to all the others share no subject
 
 
@@ -43,8 +51,8 @@ def warm_start(
     """
     corpus = replace(corpus, offsets=to_host(corpus.offsets), words=to_host(corpus.words))
     tokens, documents = token_loops.tally(corpus)
-    old = in_vocabulary(as_matrix(previous.word_topic), previous, corpus)
-    growth = _growth(old, tokens)
+    old = in_vocabulary(trained_counts(previous), previous, corpus)
+    growth = growth_of(old, tokens)
     subject = _subject(corpus, tokens, _surge(previous, corpus, documents, old, growth))
 
     today = (old @ sparse.diags_array(growth)).tocsc()
@@ -71,6 +79,32 @@ def warm_start(
     return max(starts, key=steadiness) if len(starts) > 1 else starts[0]
 
 
+def newcomers(previous: TopicModel, corpus: Corpus, new: HostArray) -> HostArray:
+    """Which of the `new` documents are on a subject that may be worth a topic of its own."""
+    found = np.zeros(corpus.documents, bool)
+    tokens, documents = token_loops.tally(corpus)
+    places = positions(spellings(corpus), spellings(previous))
+    surge = _excess(documents, _documents_before(previous, places))
+    if not (new.any() and surge.any()):
+        return found
+    arrived = token_loops.selected(corpus, new)
+    arrived = replace(arrived, offsets=to_host(arrived.offsets), words=to_host(arrived.words))
+    found[new] = _gathering(arrived, surge)[0]
+    # The topics' growth may explain the surge away, but takes long to work out.
+    if _outweighs(previous, corpus, found):
+        old = in_vocabulary(as_matrix(previous.word_topic), previous, corpus)
+        surge = _surge(previous, corpus, documents, old, growth_of(old, tokens))
+        found[new] = _gathering(arrived, surge)[0] & _subject(arrived, tokens, surge).any()
+    return found & _outweighs(previous, corpus, found)
+
+
+def _outweighs(previous: TopicModel, corpus: Corpus, subject: HostArray) -> bool:
+    """Whether these documents, with older ones like them, may take an unlabelled topic's place."""
+    sizes = previous.topic_tokens[[label is None for label in previous.lineage.labels]]
+    sizes = sizes * min(corpus.tokens / previous.tokens, 1)
+    return bool((sizes < _WITH_OLDER * np.diff(to_host(corpus.offsets))[subject].sum()).any())
+
+
 def briefly(params: LdaParams) -> LdaParams:
     return params.model_copy(update={"iterations": -(-params.iterations // _TRIAL_PART)})
 
@@ -90,7 +124,7 @@ def quotas(previous: TopicModel, corpus: Corpus) -> SparseCounts:
     """
     tokens, documents = token_loops.tally(corpus)
     old = in_vocabulary(as_matrix(previous.word_topic), previous, corpus)
-    growth = _growth(old, tokens)
+    growth = growth_of(old, tokens)
     surge = _surge(previous, corpus, documents, old, growth)
     today = old @ sparse.diags_array(growth)
     known = today.sum(axis=1)
@@ -100,6 +134,16 @@ def quotas(previous: TopicModel, corpus: Corpus) -> SparseCounts:
     # Rounding the running total keeps each word's sum.
     counts = np.diff(np.cumsum(cells.data).round(), prepend=0).astype(np.int32)
     return SparseCounts.from_cells(cells.row, cells.col, counts, cells.shape)
+
+
+def trained_counts(model: TopicModel) -> sparse.csr_array:
+    """Without the tokens that it held out, so that no prior gives them away."""
+    counts, scoring = as_matrix(model.word_topic), model.scoring
+    tables = (as_arrays(each.word_topic) for each in (model, scoring or model))
+    if scoring is None or not all(map(np.array_equal, *tables)):
+        return counts  # another run was scored
+    ones = np.ones(len(scoring.words), np.int32)
+    return counts - sparse.csr_array((ones, (scoring.words, scoring.topics)), counts.shape)
 
 
 def _inherited(today: sparse.csc_array, leaving: HostArray, staying: HostArray) -> sparse.sparray:
@@ -125,7 +169,7 @@ def _least_missed(counts: sparse.csc_array, candidates: HostArray, staying: Host
     return np.asarray(candidates[order])
 
 
-def _growth(old: sparse.csr_array, tokens: HostArray) -> HostArray:
+def growth_of(old: sparse.csr_array, tokens: HostArray) -> HostArray:
     """The factor on each old topic with which they best explain today's tokens, by EM."""
     growth, sizes = np.ones(old.shape[1]), np.maximum(old.sum(axis=0), 1)
     for _ in range(_REFITS):
@@ -141,11 +185,18 @@ def _surge(
     growth: HostArray,
 ) -> HostArray:
     """Per word, the share of its documents that the growth of its topics cannot explain."""
-    places = positions(spellings(corpus), spellings(previous))
-    before = np.where(places >= 0, previous.word_documents[places], _TOO_RARE_THEN).clip(1)
+    before = _documents_before(previous, positions(spellings(corpus), spellings(previous)))
     counts = old.sum(axis=1)
     overall = corpus.tokens / previous.tokens
-    expected = before * np.where(counts > 0, old @ growth / np.maximum(counts, 1), overall)
+    rise = np.where(counts > 0, old @ growth / np.maximum(counts, 1), overall)
+    return _excess(documents, before * rise)
+
+
+def _documents_before(previous: TopicModel, places: HostArray) -> HostArray:
+    return np.where(places >= 0, previous.word_documents[places], _TOO_RARE_THEN).clip(1)
+
+
+def _excess(documents: HostArray, expected: HostArray) -> HostArray:
     excess = documents - expected
     excess[excess < np.maximum(_SURGE_SIGMAS * np.sqrt(expected), _SURGE_SHARE * expected)] = 0
     return np.asarray(excess / np.maximum(documents, 1))
@@ -157,10 +208,16 @@ def _subject(corpus: Corpus, tokens: HostArray, surge: HostArray) -> HostArray:
     They have none where words rose by chance, or only because the vocabulary's limits changed.
     """
     lengths = np.diff(corpus.offsets)
-    surged, different = token_loops.weigh(corpus.offsets, corpus.words, surge)
-    chosen = (surged >= _SUBJECT_SHARE * lengths) & (different > _SUBJECT_WORDS)
+    chosen, surged = _gathering(corpus, surge)
     counts = np.bincount(corpus.words[np.repeat(chosen, lengths)], minlength=len(tokens))
     others = (tokens - counts).astype(np.float64)
     everyday = counts @ others > _EVERYDAY * np.linalg.norm(counts) * np.linalg.norm(others)
     scattered = surged[chosen].sum() < _GATHERED * surged.sum()
     return np.zeros_like(counts) if everyday or scattered else counts
+
+
+def _gathering(corpus: Corpus, surge: HostArray) -> tuple[HostArray, HostArray]:
+    """Whether the surge gathers in each document, and how many of its tokens are due to that."""
+    surged, different = token_loops.weigh(corpus.offsets, corpus.words, surge)
+    lengths = np.diff(corpus.offsets)
+    return (surged >= _SUBJECT_SHARE * lengths) & (different > _SUBJECT_WORDS), surged

@@ -1,6 +1,7 @@
 """Arrays that may live on the host (NumPy) or on a GPU (CuPy), handled without importing CuPy."""
 
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -13,8 +14,8 @@ HostArray: TypeAlias = NDArray[Any]
 
 def on_gpu(array: object) -> bool:
     """Whether this is a CuPy array."""
-    cupy = sys.modules.get("cupy")
-    return cupy is not None and isinstance(array, cupy.ndarray)
+    # Another thread may be halfway through importing CuPy.
+    return isinstance(array, getattr(sys.modules.get("cupy"), "__dict__", {}).get("ndarray", ()))
 
 
 def namespace(array: Array) -> ModuleType:
@@ -25,3 +26,16 @@ def namespace(array: Array) -> ModuleType:
 def to_host(array: Array) -> HostArray:
     """The array as NumPy; one that is on the host already is not copied."""
     return np.asarray(array.get() if on_gpu(array) else array)
+
+
+def host_pieces(array: Array, length: int) -> Iterator[HostArray]:
+    """A flat array's runs of `length` elements, on the host.
+
+    From a GPU each comes down into a pinned buffer, which CuPy reuses once the piece is dropped.
+    """
+    for start in range(0, len(array), length):
+        piece = array[start : start + length]
+        if on_gpu(array):
+            pinned = sys.modules["cupy"].cuda.alloc_pinned_memory(piece.nbytes)
+            piece = piece.get(out=np.frombuffer(pinned, piece.dtype, len(piece)))
+        yield piece

@@ -3,6 +3,8 @@
 PyArrow's own conversions import pandas wherever it is installed, which costs a quick command 0.3 s.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -25,6 +27,19 @@ def to_numpy(array: pa.Array) -> HostArray:
     if kind.kind != "b":
         return np.frombuffer(data, kind, len(array), array.offset * kind.itemsize)
     return _flags(data, array) & _flags(nulls, array) if array.null_count else _flags(data, array)
+
+
+def from_strings(texts: Sequence[str]) -> pa.Array:
+    """A `large_string` array. Its elements serve where Arrow's functions take a scalar."""
+    encoded = [text.encode() for text in texts]
+    bounds = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = pa.py_buffer(bounds), pa.py_buffer(b"".join(encoded))
+    return pa.LargeStringArray.from_buffers(len(encoded), *buffers)
+
+
+def filled(array: pa.Array, value: int) -> HostArray:
+    """Integers as a new NumPy array, with `value` in place of each null."""
+    return np.where(to_numpy(array.is_valid()), to_numpy(array), value)
 
 
 def _bitmap(flags: HostArray) -> pa.Buffer:

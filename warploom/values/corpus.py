@@ -25,6 +25,7 @@ class Corpus:
     vocabulary: pa.Array | None = None  # word id -> word; None where words are only numbers
     notes: dict[str, Any] | None = None  # JSON, from text: its `languages`, and tokens `dropped`
     lots: HostArray | None = None  # uint64 per document, drawn from its text: low ones are held out
+    rare: HostArray | None = None  # per document: its tokens that were dropped as too rare
 
     @classmethod
     def from_tokens(cls, offsets: Array, words: Array, vocabulary_size: int) -> Corpus:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from warploom.errors import InputError
-from warploom.values.arrays import Array, to_host
+from warploom.values.arrays import Array, HostArray, to_host
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 MOST_VERTICES = 2**31 - 1
+NO_TIME = -(2**63)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Edges:
     src: Array
     dst: Array
     names: pa.Array | None = None
+    times: HostArray | None = None  # of each row, in int64 microseconds since 1970, or NO_TIME
 
     def __post_init__(self) -> None:
         if self.src.ndim != 1 or self.src.shape != self.dst.shape:

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from warploom.access import Access
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from warploom.values.arrays import HostArray
+
+
+class SourceRecords(NamedTuple):
+    """One source's rows without their content, as they were read."""
+
+    name: str
+    batches: list[pa.RecordBatch]
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,11 @@ class Documents:
     # batches were gone through. None where documents are known only by their positions.
     records: Callable[[], pa.Table] | None = None
     access: Access = field(default_factory=Access)  # who may read them
+    # What `records` is joined from, where the documents come from files or a data frame.
+    sources: Callable[[], list[SourceRecords]] | None = None
+    # Once the batches were gone through: which of their rows are documents, or None if all are.
+    live: Callable[[], HostArray | None] | None = None
+    place: Callable[[int], str] | None = None  # likewise: a document's file, and its line or row
 
 
 @dataclass(frozen=True)

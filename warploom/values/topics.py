@@ -13,6 +13,8 @@ from warploom.params.lda import LdaParams
 from warploom.values.arrays import HostArray
 from warploom.values.counts import SparseCounts
 from warploom.values.execution import Device, KernelConfig
+from warploom.values.hints import TopicVectors
+from warploom.values.mixtures import Mixtures
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 TOP_WORDS = 50  # kept for each topic
 SHOWN_WORDS = 10  # in summaries, and scored for coherence
 _DOCUMENTS_AT_ONCE = 1 << 15
+
+Seeds = Mapping[int, HostArray]  # a topic's position -> the ids of words that belong in it
 
 
 class Checkpoints(Protocol):
@@ -99,7 +103,7 @@ class TopicModel:
     alpha: HostArray  # float64 per topic
     word_topic: SparseCounts  # a row per word: the assignments, counted
     topic_tokens: HostArray  # int64 per topic
-    top_words: HostArray  # int32, topics x TOP_WORDS, commonest first, then -1
+    top_words: HostArray  # int32, topics x TOP_WORDS, best first, then -1
     coherences: HostArray  # float64 per topic
     word_documents: HostArray  # int64 per word: the documents that it is in
     offsets: HostArray  # the corpus's
@@ -116,6 +120,15 @@ class TopicModel:
     tokeniser: dict[str, Any] | None = None  # JSON: what turns new text into this model's words
     candidates: tuple[dict[str, Any], ...] = ()  # JSON: the sizes that `auto` tried
     scoring: Scoring | None = None
+    lots: HostArray | None = None  # the corpus's, by which the next run knows these documents again
+    turnover: float = 0.0  # the shares of its tokens that have changed since it was last regrouped
+    cluster_prior: bool = False  # whether clusters of documents were in its prior on words
+    unknown_share: float = 0.0  # of the new documents' words, those that the model before lacked
+    inferred: Mixtures | None = None  # read it as `mixtures`
+    inferred_without_links: Mixtures | None = None  # only where links had a say
+    word_weights: HostArray | None = None  # float32; without, inference weighs every word alike
+    link_weight: float | None = None  # of the neighbours in a mixture; None if it had no links
+    topic_vectors: TopicVectors | None = None
 
     @property
     def n_topics(self) -> int:
@@ -152,7 +165,7 @@ class TopicModel:
 
     @cached_property
     def doc_topic(self) -> SparseCounts:
-        """A row per document: its tokens by topic."""
+        """A row per document: its tokens by their sampled topic. Users are shown `mixtures`."""
         step = _DOCUMENTS_AT_ONCE
         pieces = [self.offsets[d : d + step + 1] for d in range(0, max(self.documents, 1), step)]
         return SparseCounts.stack(
@@ -160,14 +173,22 @@ class TopicModel:
         )
 
     @cached_property
+    def mixtures(self) -> Mixtures:
+        """Each document's topics, as inference gives them. They may be on a GPU.
+
+        A trial run, and a model from before they were stored, has only its sampled tokens.
+        """
+        return self.inferred or Mixtures.of_counts(self.doc_topic)
+
+    @property
+    def mixtures_without_links(self) -> Mixtures:
+        """Those to compare with the graph: they would agree with it if it had shaped them."""
+        return self.inferred_without_links or self.mixtures
+
+    @cached_property
     def main_topics(self) -> HostArray:
-        """Per document, the position of the topic with most of its tokens; -1 if it has none."""
-        counts = self.doc_topic
-        filled = np.diff(counts.offsets) > 0
-        main = np.full(self.documents, -1, np.int32)
-        ranks = counts.values.astype(np.int64) * self.n_topics - counts.columns
-        main[filled] = -np.maximum.reduceat(ranks, counts.offsets[:-1][filled]) % self.n_topics
-        return main
+        """Per document, the position of its heaviest topic; -1 if it has none."""
+        return self.mixtures.main()
 
     def scored_by(self, other: TopicModel) -> TopicModel:
         """This model with the held-out likelihood of another run, and all that goes with it."""
@@ -178,7 +199,9 @@ class TopicModel:
         """Word ids as words."""
         if self.vocabulary is None:
             return [str(word) for word in words.tolist()]
-        return list(self.vocabulary.take(words).to_pylist())
+        from warploom.values.arrow import from_numpy  # PyArrow is slow to import
+
+        return list(self.vocabulary.take(from_numpy(words)).to_pylist())
 
     def summary(self) -> dict[str, Any]:
         """The JSON of `warploom topics`."""
@@ -192,19 +215,18 @@ class TopicModel:
             "stopped_tokens": dropped.get("function_words", 0) + dropped.get("stop_words", 0),
             "topics": self.topics,
             "metrics": self.metrics,
+            "iterations": self.params.iterations,
             **({} if self.lineage.changes is None else {"changes": list(self.lineage.changes)}),
+            "new": self.lineage.statuses.count("new"),
+            "faded": len(self.lineage.faded),
+            "changed": self.lineage.statuses.count("changed"),
+            "unknown_share": self.unknown_share,
             **({"candidates": list(self.candidates)} if self.candidates else {}),
+            **({} if self.link_weight is None else {"link_weight": self.link_weight}),
+            **({"vector_weight": self.topic_vectors.weight} if self.topic_vectors else {}),
             **self.device.summary(),
             "config": self.config.summary(),
             "shards": self.shards,
             "peak_bytes": self.peak_bytes,
             "seconds": self.seconds,
         }
-
-
-@dataclass(frozen=True, eq=False)
-class Inference:
-    """The topics of new documents."""
-
-    weights: HostArray  # float32, documents x topics; a row sums to 1, or to 0 with no known word
-    known: HostArray  # int64 per document: its tokens that the model knows

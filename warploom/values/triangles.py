@@ -44,6 +44,8 @@ class TriangleCount:
     seconds: dict[str, float]
     per_vertex: bool  # whether the triangles at each vertex were counted with the total
     _figures: VertexFigures = field(kw_only=True)
+    max_truss: int | None = field(default=None, kw_only=True)  # if it was counted per edge
+    _edges: pa.Table | None = field(default=None, kw_only=True)
 
     @property
     def vertices(self) -> int:
@@ -61,18 +63,28 @@ class TriangleCount:
         clustering = self.table()["clustering"].to_numpy()
         return float(clustering.mean()) if len(clustering) else 0.0
 
-    def table(self) -> pa.Table:
-        """A row per vertex: `id`, `degree`, `triangles` and `clustering`.
+    def table(self, name: str = "vertices") -> pa.Table:
+        """A row per vertex (`id`, `degree`, `triangles`, `clustering`), or one of "edges".
 
-        Unless `per_vertex` was asked for, the first call counts again.
+        Unless `per_vertex` was asked for, the first call counts again. The edges (`source`,
+        `target`, `triangles`, `truss`) need `per_edge`.
         """
-        return self._figures.table()
+        if name == "vertices":
+            return self._figures.table()
+        if name != "edges":
+            raise InputError(f"There is no table {name!r}.", "There are: vertices, edges.")
+        if self._edges is None:
+            raise InputError(
+                "This result has no figures per edge.",
+                hint='Count with per_edge=True. A loaded version has its own table("edges").',
+            )
+        return self._edges
 
-    def to_polars(self) -> pl.DataFrame:
-        """`table()` as a Polars frame."""
+    def to_polars(self, name: str = "vertices") -> pl.DataFrame:
+        """`table(name)` as a Polars frame."""
         import polars as pl
 
-        return cast(pl.DataFrame, pl.from_arrow(self.table()))
+        return cast(pl.DataFrame, pl.from_arrow(self.table(name)))
 
     def summary(self) -> dict[str, Any]:
         """The result's JSON. `average_clustering` is null unless it was counted per vertex."""
@@ -82,25 +94,33 @@ class TriangleCount:
             "triangles": self.triangles,
             "transitivity": self.transitivity,
             "average_clustering": self.average_clustering if self.per_vertex else None,
+            **({} if self.max_truss is None else {"max_truss": self.max_truss}),
             **{key: getattr(self, key) for key in _PLAIN_KEYS},
         }
 
     @classmethod
-    def from_summary(cls, summary: Mapping[str, Any], table: pa.Table | None) -> TriangleCount:
-        """Rebuild a result from its `summary()` and, if it was counted per vertex, its table."""
+    def from_summary(
+        cls, summary: Mapping[str, Any], table: pa.Table | None, edges: pa.Table | None = None
+    ) -> TriangleCount:
+        """Rebuild a result from its `summary()` and the tables that it was counted with."""
         return cls(
             **{key: summary[key] for key in _PLAIN_KEYS},
             per_vertex=table is not None,
             _figures=_Stored(summary["vertices"], summary["transitivity"], table),
+            max_truss=summary.get("max_truss"),
+            _edges=edges,
         )
 
     def without_graph(self) -> TriangleCount:
         """The same figures, which no longer keep the graph in memory."""
-        return self.from_summary(self.summary(), self.table() if self.per_vertex else None)
+        return self.from_summary(*self._parts())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the figures, and leave the graph on its device."""
-        return self.from_summary, (self.summary(), self.table() if self.per_vertex else None)
+        return self.from_summary, self._parts()
+
+    def _parts(self) -> tuple[dict[str, Any], pa.Table | None, pa.Table | None]:
+        return self.summary(), self.table() if self.per_vertex else None, self._edges
 
     def __repr__(self) -> str:
         shown = ("triangles", "vertices", "edges", "transitivity", "device")
@@ -114,7 +134,7 @@ class TriangleCount:
         return f"<table>{rows}</table>"
 
 
-_PLAIN_KEYS = [f.name for f in fields(TriangleCount) if f.name not in ("per_vertex", "_figures")]
+_PLAIN_KEYS = [f.name for f in fields(TriangleCount) if f.name != "per_vertex" and not f.kw_only]
 
 
 def describe(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -123,6 +143,8 @@ def describe(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     lines.append(("Transitivity", f"{summary['transitivity']:.4g}"))
     if summary.get("average_clustering") is not None:
         lines.append(("Average clustering", f"{summary['average_clustering']:.4g}"))
+    if "max_truss" in summary:
+        lines.append(("Highest truss", f"{summary['max_truss']:,}"))
     dropped = [
         f"{summary[key]:,} {noun}{'s' * (summary[key] != 1)}"
         for key, noun in (("self_loops", "self-loop"), ("repeats", "repeat"))

@@ -6,6 +6,7 @@ compute-sanitizer --error-exitcode 1 --tool memcheck python -m tests.gpu_kernels
 import re
 
 import cupy
+import numpy as np
 
 from tests.topics.corpora import assert_counted, noise
 from warploom.cluster.actors import Actors
@@ -14,7 +15,9 @@ from warploom.gpu_kernels.compile import Program
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.lda import configs, cuda_table
 from warploom.params.lda import LdaParams
-from warploom.topics import shards, sweeps, training
+from warploom.topics import hinting, inference, shards, sweeps, training
+from warploom.values.graph import Graph
+from warploom.values.hints import Hints, Links
 
 CORPUS = noise([0, 1, 2, 15, 16, 17, 33, 4097, 200, 0], 13)
 RUNS = (  # topics, GPUs, streamed
@@ -43,6 +46,18 @@ def main():
             model = training.train(CORPUS, params, LocalTeam(choose_devices([0] * gpus)))
             assert_counted(model, CORPUS)
             print(f"{topics} topics, {sampler}: counted right.", flush=True)
+
+    device, corpus = choose_devices([0])[0], noise([1100, 0, *[5] * 40], 13)
+    path = Graph(np.minimum(np.arange(43), 41), np.arange(1, 42, dtype=np.int32))
+    links = Links(path, np.arange(-1, 41, dtype=np.int32))
+    hints = Hints(links, np.random.default_rng(0).random((42, 5)))
+    model = training.train(
+        corpus, LdaParams(topics=3, iterations=1), LocalTeam([device]), hints=hints
+    )
+    found = inference.with_mixtures(model, corpus, hints, LocalTeam([device]), None).mixtures
+    assert hinting.with_links(found, links, 0.5, 3, device, None).documents == 42
+    assert hinting.with_links(found, links, 0.5, 20_000, device, None).documents == 42
+    print("Started from clusters, and inferred.", flush=True)
 
     kernel = re.compile(r"__global__ void\s+(?:\w+(?:\([\d, ]+\))?\s+)?(\w+)\(")
     every = {(p, name) for p in configs.programs() for name in kernel.findall(p.source())}

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warploom.graphs.vertex_figures import pairs
-from warploom.values.arrays import Array, HostArray
+from warploom.gpu_kernels.csr.vertices import pairs
+from warploom.gpu_kernels.threads import spread
+from warploom.values.arrays import HostArray
 
 # A vertex that expects this many neighbours of its label lacks two with a chance under 1e-19.
 _SURE_NEIGHBOURS = 50
+_WORTH_A_THREAD = 2**15  # degrees
 
 
 class Census(NamedTuple):
@@ -50,13 +52,13 @@ def at_vertices(triangles: HostArray, labels: HostArray, sizes: HostArray) -> Ho
     return triangles * _all_drawn(2, sizes[labels] - 1, int(sizes.sum()) - 1)
 
 
-def in_both(census: Census, first: Array, second: Array, labelled: int) -> Array:
+def in_both(census: Census, first: HostArray, second: HostArray, labelled: int) -> HostArray:
     """The mean number of triangles with a corner in each of two labels, which have these sizes."""
     first, second = first.astype(np.float64), second.astype(np.float64)
     # Three corners hold both labels as a, a, b, as a, b, b, or with a third label.
     of_three = 3.0 * census.triangles * (2 * labelled - 2 - first - second) / max(labelled - 2, 1)
     ways = 2.0 * census.with_two_labels + of_three
-    return ways * first * second / float(max(labelled * (labelled - 1), 1))
+    return np.asarray(ways * first * second / float(max(labelled * (labelled - 1), 1)))
 
 
 def _all_drawn(count: int, sizes: HostArray, labelled: int) -> HostArray:
@@ -76,12 +78,17 @@ def _clustering(census: Census, sizes: HostArray) -> HostArray:
     labelled = int(sizes.sum())
     degrees = np.arange(2, len(census.corners_by_degree))
     from_degree_up = (census.corners_by_degree[2:] / pairs(degrees))[::-1].cumsum()[::-1]
-    means = dict.fromkeys(sizes.tolist(), 0.0)
-    for size in [size for size in means if size >= 3]:
+
+    def mean(size: int) -> float:
+        if size < 3:
+            return 0.0
         places = degrees[: _SURE_NEIGHBOURS * labelled // (size - 1)]
         chances = _second_hit(places, size - 1, labelled - 1)
-        means[size] = (chances * from_degree_up[: len(places)]).sum() / labelled
-    return np.array([means[size] for size in sizes.tolist()])
+        return float((chances * from_degree_up[: len(places)]).sum() / labelled)
+
+    distinct, which = np.unique(sizes, return_inverse=True)
+    threads = 1 + len(degrees) // _WORTH_A_THREAD
+    return np.array(spread(mean, distinct.tolist(), threads))[which]
 
 
 def _second_hit(places: HostArray, hits: int, population: int) -> HostArray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from warploom.formatting import counted, duration, number, percent
 from warploom.result import Figure, Grid, Result, Section, Summary
@@ -24,31 +24,37 @@ _METRICS = {
 class TopicsResult(Result):
     name = "topics"
     needs = ("text",)
-    revision = 2
+    revision = 3
     figures: ClassVar = {
         "documents": Figure("Documents", "Records read, empty ones included", listed=True),
         "tokens": Figure("Tokens"),
-        "vocabulary_size": Figure("Vocabulary"),
+        "vocabulary_size": Figure("Vocabulary", "Different words that the topics are made of"),
         "metrics.held_out_likelihood": Figure(
             "Held-out likelihood",
             "How well the topics predict words that they were not trained on: "
             "the mean log probability of each",
             listed=True,
+            technical=True,
         ),
         "metrics.coherence": Figure(
-            "Coherence", "How often a topic's top words occur together (NPMI, −1 to 1)", listed=True
+            "Coherence",
+            "How often a topic's top words occur together (NPMI, −1 to 1)",
+            listed=True,
+            technical=True,
         ),
         "metrics.diversity": Figure(
-            "Diversity", "How little the topics' top words overlap (0 to 1)"
+            "Diversity", "How little the topics' top words overlap (0 to 1)", technical=True
         ),
     }
     numbers = (
         *("with_words_share", "stopped_tokens", "shards", "peak_bytes", "seconds.*", "config.*"),
+        *("new", "faded", "changed", "unknown_share", "iterations"),
         *("topics.0.id", "topics.0.share", "topics.0.coherence", "candidates.0.*"),
     )
-    table_names = ("vocabulary", "topics", "documents")
+    table_names = ("vocabulary", "topics", "documents", "topic_summary")
     sections = (
         Section("topics", "Topics", "topics.html", place=10),
+        Section("documents", "Documents", "documents.html", place=18),
         Section("quality", "Quality", "quality.html", place=60),
     )
 
@@ -56,6 +62,13 @@ class TopicsResult(Result):
         from warploom.values.topic_tables import table_of  # PyArrow is slow to import
 
         return {name: table_of(name, value, records) for name in self.table_names}
+
+    def page(self, value: TopicModel) -> dict[str, Any]:
+        return {
+            "trace": value.trace,
+            "dropped": (value.tokeniser or {}).get("dropped", {}),
+            "empty": int((value.offsets[1:] == value.offsets[:-1]).sum()),
+        }
 
     def describe(self, summary: Summary) -> Iterator[str | Grid]:
         """Its size, its largest topics and its quality."""

@@ -19,10 +19,10 @@ class TrianglesResult(Result):
     revision = 1
     figures: ClassVar = {
         "vertices": Figure("Vertices"),
-        "edges": Figure("Edges", "Distinct, without direction or loops", listed=True),
+        "edges": Figure("Edges", "Links between two vertices, each counted once", listed=True),
         "triangles": Figure("Triangles", "Sets of three vertices that are all linked", listed=True),
         "transitivity": Figure(
-            "Transitivity", "The share of two-edge paths that a third edge closes"
+            "Transitivity", "The share of two-edge paths that a third edge closes", technical=True
         ),
         "average_clustering": Figure("Average clustering"),
         "self_loops": Figure("Self-loops dropped"),
@@ -39,6 +39,11 @@ class TrianglesResult(Result):
         from warploom.report.vertices import top_vertices  # PyArrow is slow to import
 
         return [row["id"] for row in top_vertices(value.table())]
+
+    def page(self, value: TriangleCount) -> dict[str, Any] | None:
+        from warploom.report.vertices import summed_up
+
+        return summed_up(value.table()) if value.per_vertex and value.vertices else None
 
     def describe(self, summary: Summary) -> Iterator[str]:
         blocks = f", in {summary['blocks']:,} blocks" if summary["blocks"] > 1 else ""

@@ -3,13 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from warploom.params.inputs import TextInput
 from warploom.readers.ledger import Ledger
 from warploom.readers.tables import table as tables
 from warploom.readers.tables.headers import Verdict
-from warploom.readers.tables.table import Row, Table, column_of, has_digit, is_number, plain_name
+from warploom.readers.tables.table import (
+    Heir,
+    Row,
+    Table,
+    column_of,
+    has_digit,
+    is_number,
+    plain_name,
+)
+from warploom.values.titles import title_among
 
 _TEXT = ("text", "fulltext", "body", "content", "contents", "tokens", "abstract")  # surest first
 _ALSO_TEXT = {
@@ -28,8 +38,15 @@ _WORKS |= dict.fromkeys(["abstract_inverted_index"], ("title", "abstract_inverte
 _IDS = ("id", "docid", "documentid", "docno", "uid", "uuid", "identifier", "key", "pmid", "doi")
 # These columns of a table of papers are long, and say nothing of its subject.
 _CREDITS = re.compile(r"citation|(cited)?references|author(s|fullnames)?|\w*affiliations|addresses")
+# Where Twitter puts a long text, the best last, and a key that tells such records by their start.
+_UNCUT = {"retweeted_status.extended_tweet.full_text": "truncated"}
+_UNCUT |= {"extended_tweet.full_text": "truncated", "note_tweet.text": "edit_history_tweet_ids"}
+# With these words, a key holds the id of something else than its record.
+_OWNERS = {"user", "author", "owner", "account", "parent", "reply", "thread", "channel", "request"}
 _WORK_IDS = ("PMID", "UT", "DO", "DI", "AN")
 _AUTOMATIC = re.compile(r"(v|x|col|column|c|field|var|unnamed)\d+")  # names that programs give
+# The scripts that put no spaces between words start with Thai, at U+0E00.
+_ONE_WORD = re.compile(r"[-.'0-9A-Z_a-z\u00c0-\u0dff]{1,40}")
 _OTHER = {*_IDS, "label", "date", "author", "category", "year", "url", "name", "source", "class"}
 
 
@@ -38,6 +55,7 @@ class TextColumns(NamedTuple):
     vertex: int | None
     text: list[int]
     kept: list[int]
+    title: int | None = None  # unless it is among the others
 
 
 @dataclass(frozen=True)
@@ -47,7 +65,9 @@ class TextCues:
     def names_columns(self, row: Row, below: Sequence[Row]) -> bool:
         options = self.options
         given = (options.id_column, options.tokens_column, *options.text_columns)
-        if tables.has_names(row, *given, *options.keep_columns) or {"TI", "AU"} <= set(row):
+        if tables.has_names(row, *given, *options.kept) or {"TI", "AU"} <= set(row):
+            return True
+        if tables.has_names(row, options.deleted_column):
             return True
         filled = [len(list(filter(None, each))) for each in [row, *below[:5]]]
         # A title is padded to the table's width, and a survey's columns are named by questions.
@@ -99,8 +119,10 @@ class TextCues:
         return _names_text(cell) or (bool(cell) and plain_name(cell) in map(plain_name, chosen))
 
 
-def text_columns(table: Table, options: TextInput, ledger: Ledger) -> TextColumns:
-    """The columns to read. The ledger hears which they are."""
+def text_columns(
+    table: Table, options: TextInput, ledger: Ledger, marks: Sequence[int] = ()
+) -> TextColumns:
+    """The columns to read, beside those of times and deletions. The ledger hears which they are."""
     if options.tokens_column and options.text_columns:
         raise ledger.error("both text and tokens were asked for", "Give one of the two flags.")
 
@@ -110,11 +132,18 @@ def text_columns(table: Table, options: TextInput, ledger: Ledger) -> TextColumn
     text = named("tokens", options.tokens_column) + named("text", *options.text_columns)
     ids, vertex = named("id", options.id_column), named("vertex", options.vertex_column)
     kept = list(dict.fromkeys(named("keep", *options.keep_columns)))
+    kept += [
+        at for at in dict.fromkeys(named("compare", *options.compare_column)) if at not in kept
+    ]
+    kept += named("vectors", options.vectors_column)
     why = "as given"
     if not text:
-        text, why = _found_text(table, ids, ledger)
-        table.guessed = text[0] if len(text) == 1 else None
-    roles = {"text": text, "id": ids or _found_id(table, text), "vertex": vertex}
+        text, why = _found_text(table, [*ids, *marks], ledger)
+    roles = {"text": text, "id": ids or found_id(table, text), "vertex": vertex}
+    heir = partial(_replaces_text, table.holds_lists(text[0]), why != "as given")
+    heirs: dict[int, Heir] = {} if text[1:] else {text[0]: heir}
+    heirs |= {at: partial(_replaces_id, table.names[at]) for at in roles["id"]}
+    table.heirs = {**table.heirs, **heirs}
     taken = {k: " + ".join(tables.title_of(table, at) for at in v) for k, v in roles.items() if v}
     ledger.columns |= taken
     pins = {role: [tables.pin_of(table, at) for at in found] for role, found in roles.items()}
@@ -123,7 +152,40 @@ def text_columns(table: Table, options: TextInput, ledger: Ledger) -> TextColumn
     said = repr(taken["id"]) if "id" in taken else "the row numbers"
     quietly = table.names == [""] or bool(ids and options.text_columns)
     ledger.note(f"the text is {taken['text']!r}, {why}, and the ids are {said}.", quietly=quietly)
-    return TextColumns([*roles["id"], None][0], [*vertex, None][0], text, kept)
+    title = _found_title(table, [*kept, *roles["id"], *(text if len(text) == 1 else [])])
+    return TextColumns([*roles["id"], None][0], [*vertex, None][0], text, kept, title)
+
+
+def uncut_text(table: Table, text: int) -> dict[int, list[str]]:
+    """The columns that hold the whole of a tweet whose text is cut, with the way into a struct."""
+    found, names = {}, table.names
+    start = names[text].removesuffix("text")
+    for name, mark in _UNCUT.items() if start != names[text] else ():
+        outer, *way = name.split(".")
+        if start + name in names:
+            found[names.index(start + name)] = way
+        elif table.has_field(start + outer, way):
+            found[names.index(start + outer)] = way
+        elif start + mark in names and (later := table.later_column(start + name)) is not None:
+            found[later] = way
+    return found
+
+
+def _replaces_text(lists: bool, guessed: bool, key: str, value: object) -> bool:
+    like = type(value) is list if lists else type(value) is str and " " in value
+    return like and (guessed or _names_text(key))
+
+
+def _replaces_id(old: str, key: str, value: object) -> bool:
+    words = tables.words_of(key)
+    named = plain_name(key) in _IDS or "id" in words[-2:]
+    foreign = not _OWNERS.isdisjoint(words) and _OWNERS.isdisjoint(tables.words_of(old))
+    return named and not foreign and type(value) in (int, str)
+
+
+def _found_title(table: Table, taken: list[int]) -> int | None:
+    name = title_among(table.names, kept=False)
+    return None if name is None or table.names.index(name) in taken else table.names.index(name)
 
 
 def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int], str]:
@@ -148,6 +210,8 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
     if len(nested := [at for at in nested if tables.ITEM not in "".join(cells[at])]) == 1:
         return nested, "by its name"
     worded = [at for at in sizes if not rows or (sizes[at] and not _are_labels(cells[at]))]
+    if len(names) > 1:  # single words beside other columns are names, as in a list of edges
+        worded = [at for at in worded if _names_text(table.names[at]) or not _are_words(cells[at])]
     counts = sum(map(tables.is_numeric, cells.values()))
     if counts > max(0.8 * len(names), 5):  # a column for each word, beside the documents' names
         worded = [at for at in worded if tables.is_prose(cells[at])]
@@ -172,7 +236,7 @@ def _found_text(table: Table, ids: list[int], ledger: Ledger) -> tuple[list[int]
     return [best], "as it holds the most prose"
 
 
-def _found_id(table: Table, text: list[int]) -> list[int]:
+def found_id(table: Table, text: list[int]) -> list[int]:
     names = {at: plain_name(name) for at, name in enumerate(table.names) if at not in text}
     tags = _WORK_IDS if "TI" in table.names else ()  # ID holds keywords there
     if not tags and (found := [at for name in _IDS for at in names if names[at] == name]):
@@ -183,7 +247,14 @@ def _found_id(table: Table, text: list[int]) -> list[int]:
     likely += [at for at in names if names[at] in ("url", "file", "filename", "path", "name")]
     likely += [at for at in names if names[at] in ("unnamed0", "index", "no", "nr")]
     for at in likely + [0] * (names.get(0) == ""):
-        distinct = len({*(cells := table.cells(at))} - {""}) == len(cells)
+        cells = table.cells(at)
+        if (
+            not all(cells) and not tags and table.has_keys
+        ):  # a key that is renamed midway leaves its gaps to another
+            pairs = (list(zip(cells, table.cells(other), strict=True)) for other in likely)
+            halves = (each for each in pairs if all(bool(a) != bool(b) for a, b in each))
+            cells = [a or b for a, b in next(halves, [])]
+        distinct = len({*cells} - {""}) == len(table.cells(at))
         if distinct and not tables.is_prose(cells) and not table.holds_lists(at):
             return [at]
     return []
@@ -205,6 +276,10 @@ def _letters(cell: str) -> int:
 
 def _are_labels(cells: Sequence[str]) -> bool:
     return len(set(cells)) < len(cells) / 4 and all(len(c) < 20 and " " not in c for c in cells)
+
+
+def _are_words(cells: Sequence[str]) -> bool:
+    return bool(cells) and all(_ONE_WORD.fullmatch(cell) or not _letters(cell) for cell in cells)
 
 
 def _mean_size(cells: Sequence[str]) -> float:

@@ -1,5 +1,6 @@
 """Tells a text file's format, and hands it to its reader."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -26,6 +27,8 @@ from warploom.values.arrow import from_numpy
 
 Vocabulary = dict[str, int]  # word -> its position
 
+_LINES_AT_ONCE = 1 << 17  # the ids of a block of very short lines would take many times its size
+
 
 def read_text_file(
     file: File, container: Container, options: TextInput, ledger: Ledger, vocabulary: Vocabulary
@@ -38,7 +41,7 @@ def read_text_file(
             ledger.note(f"lines taken as comments: {comments:,} (--comment none overrules).")
     elif ledger.format == "json" or reading.is_empty_part():
         return
-    elif options.keep_columns or options.vertex_column:
+    elif options.kept or options.vertex_column:
         hint = "If it is a table, give --text-format table."
         raise ledger.error(f"it was read as {ledger.format}, which has no columns to keep", hint)
     elif ledger.format == "files":
@@ -47,8 +50,10 @@ def read_text_file(
     elif ledger.format == "lines":
         ledger.note("each line is a document (--text-format files overrules).")
         for lines in (lines.filled(ledger) for lines in reading.lines(prose=True)):
-            ids = records.generated_ids(file.label, lines.numbers)
-            yield pa.record_batch({"id": ids, "text": lines.text.cast(TEXT)})
+            for start in range(0, len(lines), _LINES_AT_ONCE):
+                some = lines[start : start + _LINES_AT_ONCE]
+                ids = records.generated_ids(file.label, some.numbers)
+                yield pa.record_batch({"id": ids, "text": some.text.cast(TEXT)})
     else:
         words, batches = Counted(reading).read(ledger.format)
         numbers = (vocabulary.setdefault(word, len(vocabulary)) for word in words)
@@ -85,9 +90,19 @@ def _is_export(reading: Reading[TextInput]) -> bool:
     """PubMed and Web of Science call their exports .txt, and OpenAlex gives no extension."""
     with open_content(reading.file) as stream:
         start = stream.read(60).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe\r\n")
+    if start.startswith((b"1. ", b"1: ")):
+        return _pubmed_listings(reading) > 1
     if not reading.file.suffix and start.startswith(b'{"'):
         return True
     return start.startswith((b"PMID- ", b"TY  - ", b"PT\tAU\t", b"FN Clarivate", b"FN Thomson"))
+
+
+def _pubmed_listings(reading: Reading[TextInput]) -> int:
+    """How many works it lists as PubMed's Abstract and Summary do: numbered, on several lines."""
+    text = "\n".join(reading.head.lines).lstrip()
+    works = re.split(r"\n\n(?=\d+[.:] )", text) if text.startswith(("1. ", "1: ")) else []
+    wrapped = (work for work in works if not re.match(r"\d+[.:] |$", work.partition("\n")[2]))
+    return sum(bool(re.search(r"\bPMID:\s+\d", work)) for work in wrapped)
 
 
 def _format_of(reading: Reading[TextInput]) -> TextFormat:
@@ -104,6 +119,10 @@ def _format_of(reading: Reading[TextInput]) -> TextFormat:
         return "mallet"
     if bibliography := None if suffix in delimited.TABLE_SUFFIXES else bibliography_format(reading):
         return bibliography
+    if suffix not in delimited.TABLE_SUFFIXES and _pubmed_listings(reading):
+        problem = "this is PubMed's text for people to read, in which nothing marks the abstracts"
+        hint = "Export it in the format PubMed. For a document a line, give --text-format lines."
+        raise reading.ledger.error(problem, hint)
     if delimited.looks_like_table(reading):
         return "table"
     return "mallet" if delimited.looks_like_mallet(head) else "lines"

@@ -11,9 +11,18 @@ import pyarrow.compute as pc
 
 from warploom.params.inputs import TextInput
 from warploom.readers import limits
-from warploom.readers.corpora.columns import text_columns
+from warploom.readers.corpora.columns import uncut_text
+from warploom.readers.corpora.tracking import PLACE, Tracker
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.lines import lengths, matches, text_bytes, trimmed
+from warploom.readers.parallel import ahead
+from warploom.readers.streams.lines import (
+    codes_of,
+    holds,
+    lengths,
+    matches,
+    starting_with,
+    trimmed,
+)
 from warploom.readers.tables.cells import (
     as_text,
     blanked,
@@ -21,11 +30,14 @@ from warploom.readers.tables.cells import (
     is_list,
     missing_among,
     unlisted,
+    without_missing,
 )
 from warploom.readers.tables.records import INVERTED, uninverted
-from warploom.readers.tables.table import ITEM, Rows, Table, title_of
+from warploom.readers.tables.table import ITEM, Rows, Table, named_column, plain_name, title_of
 from warploom.values.arrays import HostArray
-from warploom.values.arrow import from_numpy
+from warploom.values.arrow import from_numpy, from_strings
+from warploom.values.hints import VECTORS
+from warploom.values.titles import TITLE
 
 TEXT = pa.large_string()
 SPELLED = {b"spelled": b"yes"}  # marks a kept column whose type only all its cells can tell
@@ -47,7 +59,7 @@ def table_documents(
     table: Table, label: str | None, options: TextInput, ledger: Ledger
 ) -> Iterator[pa.RecordBatch]:
     documents = TableDocuments(table, label, options, ledger)
-    return (documents.batch(rows) for rows in table.rows(documents.columns) if len(rows.places))
+    return ahead(documents.batch, (r for r in table.rows(documents.columns) if len(r.places)))
 
 
 class TableDocuments:
@@ -55,11 +67,25 @@ class TableDocuments:
 
     def __init__(self, table: Table, label: str | None, options: TextInput, ledger: Ledger) -> None:
         self._table, self._label, self._ledger = table, label, ledger
-        self._chosen = ids, vertex, text, kept = text_columns(table, options, ledger)
-        self.columns = [at for at in dict.fromkeys([*text, *kept, ids, vertex]) if at is not None]
+        self._started = False
+        self._options, self._tracker = options, Tracker(table, label, options, ledger)
+        self._chosen = ids, vertex, text, kept, title = self._tracker.chosen
+        self.only_deletes = self._tracker.textless is not None
+        self._uncut = uncut_text(table, text[0])
+        others = [*self._uncut, *self._tracker.marks.columns]
+        wanted = dict.fromkeys([*text, *kept, ids, vertex, title, *others])
+        self.columns = [at for at in wanted if at is not None]
+        table.spare = None if title in text else title
         self._marks = {at: SPELLED if table.spells(at) else None for at in kept}
+        self._titles = {at: title_of(table, at) for at in kept}
+        for given in options.compare_column:  # comparisons look for it by this name or number
+            at = named_column(table, given, "--compare-column", ledger)
+            if plain_name(self._titles[at]) != plain_name(given):
+                self._titles[at] = given
         self._missing = {
-            at: missing_among(table.cells(at)) for at in {ids, vertex} if at is not None
+            at: missing_among(table.cells(at), table.bare_nulls)
+            for at in {ids, vertex}
+            if at is not None
         }
         cells = list(filter(None, table.cells(text[0])))
         listed = len(text) == 1 and bool(cells) and all(cell[0] == ITEM for cell in cells)
@@ -70,9 +96,15 @@ class TableDocuments:
     def batch(self, rows: Rows) -> pa.RecordBatch:
         chosen, cells = self._chosen, dict(zip(self.columns, rows.columns, strict=True))
         cells = {at: decoded(column) for at, column in cells.items()}
-        found = {"id": generated_ids(self._label, rows.places)}
-        if chosen.id is not None:
-            found["id"] = pc.coalesce(self._names(cells[chosen.id], chosen.id), found["id"])
+        for at in self._uncut:
+            if pa.types.is_struct((whole := cells[at]).type):
+                whole = pc.struct_field(whole, self._uncut[at])
+            cells[chosen.text[0]] = pc.coalesce(_text([whole]), _text([cells[chosen.text[0]]]))
+        ids = None if chosen.id is None else self._names(cells[chosen.id], chosen.id)
+        if ids is None or ids.null_count:
+            numbered = generated_ids(self._label, rows.places)
+            ids = numbered if ids is None else pc.coalesce(ids, numbered)
+        found = {"id": ids}
         if self._tokenised:
             found["tokens"] = _tokens(cells[chosen.text[0]])
         else:
@@ -80,11 +112,20 @@ class TableDocuments:
         if chosen.vertex is not None:
             found["vertex"] = self._names(cells[chosen.vertex], chosen.vertex)
         batch = pa.record_batch(found)
-        names = _kept_names([title_of(self._table, at) for at in chosen.kept])
+        names = _kept_names([self._titles[at] for at in chosen.kept], self._options)
         for name, at in zip(names, chosen.kept, strict=True):
             field = pa.field(name, cells[at].type, metadata=self._marks[at])
             batch = batch.append_column(field, cells[at])
-        return batch if self._tokenised else _without_giants(batch, rows.places, self._ledger)
+        if chosen.title is not None and TITLE not in names:
+            batch = batch.append_column(TITLE, _text([cells[chosen.title]]))
+        self._started = True
+        if self._tracker.textless:  # its batches must be like those of the other files
+            others = _kept_names(list(dict.fromkeys(self._options.kept)), self._options)
+            for name in ["vertex"] * bool(self._options.vertex_column) + others:
+                field = pa.field(name, TEXT, metadata=SPELLED)
+                batch = batch.append_column(field, pa.nulls(len(batch), TEXT))
+        batch = self._tracker.marked(batch, cells, rows.places)
+        return batch if self._tokenised else _without_giants(batch, self._ledger)
 
     def _names(self, column: pa.Array, at: int) -> pa.Array:
         if is_list(column) and at == self._chosen.vertex:
@@ -92,22 +133,25 @@ class TableDocuments:
                 problem = f"{title_of(self._table, at)!r} lists several vertices for one document"
                 raise self._ledger.error(problem, "Give --vertex-column a column of single ids.")
             column = _text([column])
-        names = trimmed(as_text(column)).cast(TEXT)
-        return blanked(names, matches(names, self._missing[at]))
+        names = without_missing(trimmed(as_text(column)).cast(TEXT), self._missing[at])
+        return blanked(names, lengths(names) == 0)
 
     def _plain(self, text: pa.Array, at: int) -> pa.Array:
         """A column's words, without what its format added to them."""
         if self._table.names[at] == INVERTED:
             return pa.array(list(map(_abstract, as_text(text).to_pylist())), TEXT)
-        if b"_x000D_" in (data := text_bytes(text)):  # as a workbook writes a carriage return
+        if not len(codes_of(text)):
+            return text
+        if holds(text, b"_") and matches(text, "_x000D_").any():  # a workbook's carriage return
             text = pc.replace_substring(text, "_x000D_", "\n")
-        text = blanked(text, matches(text, _NO_TEXT)) if data else text
-        return self._unescaped(text) if self._table.may_escape and b"\\" in data else text
+        if starting_with(text, "\\N[").any():
+            text = blanked(text, matches(text, _NO_TEXT))
+        return self._unescaped(text) if self._table.may_escape and holds(text, b"\\") else text
 
     def _unescaped(self, text: pa.Array) -> pa.Array:
         """A database writes a line break as \\n. Then each backslash starts such an escape."""
-        self._table.may_escape = not (~matches(text, _ESCAPED) & (lengths(text) > 0)).any()
-        if not self._table.may_escape:
+        if (~matches(text, _ESCAPED) & (lengths(text) > 0)).any():
+            self._table.may_escape &= self._started  # the first batch speaks for the others
             return text
         self._ledger.note(r"\n and \t in the text were read as a line break and a tab.")
         plain = text
@@ -125,13 +169,13 @@ def _abstract(cell: str | None) -> str | None:
     return cell
 
 
-def _kept_names(titles: list[str]) -> list[str]:
+def _kept_names(titles: list[str], options: TextInput) -> list[str]:
     names: list[str] = []
     for name in titles:
-        while name in _RESERVED or name in names:
+        while name in _RESERVED or name in names or (name == "time" and options.time_column):
             name += "_kept"
         names.append(name)
-    return names
+    return [*names[:-1], VECTORS] if options.vectors_column else names
 
 
 def _tokens(column: pa.Array) -> pa.Array:
@@ -142,7 +186,7 @@ def _tokens(column: pa.Array) -> pa.Array:
 
 
 def _text(columns: list[pa.Array]) -> pa.Array:
-    newline, texts = pa.scalar("\n", TEXT), []
+    newline, texts = from_strings(["\n"])[0], []
     for column in columns:
         if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
             column = pa.array([b and b.decode(errors="replace") for b in column.to_pylist()], TEXT)
@@ -153,9 +197,9 @@ def _text(columns: list[pa.Array]) -> pa.Array:
     return blanked(texts[0], lengths(texts[0]) == 0)
 
 
-def _without_giants(batch: pa.RecordBatch, places: HostArray, ledger: Ledger) -> pa.RecordBatch:
+def _without_giants(batch: pa.RecordBatch, ledger: Ledger) -> pa.RecordBatch:
     giant = lengths(batch["text"]) > limits.LINE_BYTES
     for at in np.flatnonzero(giant):
         problem = f"expected a document within the limit of {limits.in_words(limits.LINE_BYTES)}"
-        ledger.bad(places[at], problem, batch["text"][at].as_py()[:100], "Split it.")
+        ledger.bad(batch[PLACE][at].as_py(), problem, batch["text"][at].as_py()[:100], "Split it.")
     return batch.filter(from_numpy(~giant)) if giant.any() else batch

@@ -9,10 +9,10 @@ import numpy as np
 
 from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.ends import Ends, checked_ends
-from warploom.readers.streams.lines import Records, lengths
+from warploom.readers.streams.lines import lengths
 from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.sniffing import sample_rows
-from warploom.readers.tables.splitting import COMMENT, Dialect, split_blocks
+from warploom.readers.tables.splitting import COMMENT, Dialect, Split, split_blocks
 from warploom.readers.tables.table import SAMPLE_ROWS, Row, Rows, shape_of
 from warploom.values.arrow import from_numpy
 
@@ -63,8 +63,9 @@ def read_adjacency(reading: Reading[EdgeInput]) -> Iterator[Ends]:
         hint = "Write each vertex and its neighbours on one line, or an edge a line."
         raise ledger.error("this is not an adjacency list with a line for each vertex", hint)
     blocks = (block._replace(data=style.plain(block.data)) for block in reading.blocks())
-    for records, _ in split_blocks(blocks, style.dialect, ledger):
-        assert isinstance(records, Records)
+    for found, _ in split_blocks(blocks, style.dialect, ledger):
+        assert isinstance(found, Split)
+        records = found.records
         heads = records.column(0)
         cells, rows_of = records.tails(1)
         filled = lengths(cells) > 0  # spreadsheets pad short rows

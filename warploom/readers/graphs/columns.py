@@ -97,8 +97,10 @@ class EdgeCues:
         return "unclear" if any(generic) else "data"  # whoever asks may look further
 
 
-def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> Chosen:
-    """The columns of the two ends. The ledger hears which they are."""
+def edge_columns(
+    table: Table, options: EdgeInput, ledger: Ledger, taken: Sequence[int] = ()
+) -> Chosen:
+    """The two ends, which are not among the columns `taken`. The ledger hears which they are."""
     source, target, together = (
         tables.named_column(table, name, f"--{role}-column", ledger) if name else None
         for role in ("source", "target", "together")
@@ -110,7 +112,7 @@ def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> Chosen:
     if source is not None and target is not None:
         chosen = Chosen(source, target, "as given")
     else:
-        chosen = _found(table, ledger)
+        chosen = _found(table, ledger, taken)
         if source == chosen.target or target == chosen.source:
             chosen = chosen._replace(source=chosen.target, target=chosen.source)
         if source not in (None, chosen.source) or target not in (None, chosen.target):
@@ -126,7 +128,7 @@ def edge_columns(table: Table, options: EdgeInput, ledger: Ledger) -> Chosen:
     return chosen
 
 
-def _found(table: Table, ledger: Ledger) -> Chosen:
+def _found(table: Table, ledger: Ledger, taken: Sequence[int]) -> Chosen:
     names, plain = table.names, list(map(tables.plain_name, table.names))
     links = [at for name in _LINKS if name in plain and table.holds_lists(at := plain.index(name))]
     pair = named_pair(names)
@@ -136,6 +138,7 @@ def _found(table: Table, ledger: Ledger) -> Chosen:
         return Chosen(plain.index("id"), links[0], "by their names")
     rows, own = table.sample(), min(max(len(names) - table.partitions, 2), len(names), 200)
     columns = [Column(at, cells) for at in range(own) if (cells := tables.column_of(rows, at))]
+    columns = [column for column in columns if column.at not in taken]
     problem, hint = "it is unclear which two columns are the ends of the edges", FLAGS
     if len(columns if rows else names) < 2:
         problem = "an edge needs two columns of ids, and there are fewer"

@@ -8,7 +8,7 @@ import numpy as np
 
 from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.ends import Ends, Numbered
-from warploom.readers.streams.lines import lengths
+from warploom.readers.streams.lines import lengths, starting_with
 from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.table import Rows
 
@@ -41,8 +41,8 @@ def read_dimacs(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     found = 0
     for lines in reading.lines(after=line):
         lines = lines.filled(ledger).uncommented(ledger, _COMMENTS)
-        lines = lines.without(lines.starting_with("nvdx"), "vertex", ledger)
-        lettered, plain = lines.starting_with("ea"), lines.starting_with("0123456789")
+        lines = lines.without(starting_with(lines.text, "nvdx"), "vertex", ledger)
+        lettered, plain = starting_with(lines.text, "ea"), starting_with(lines.text, "0123456789")
         records = lines.split()
         good = (lettered & (lengths(records.column(0)) == 1)) | plain
         good &= records.widths >= 2 + lettered

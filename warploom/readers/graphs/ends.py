@@ -1,14 +1,15 @@
 """The batch that every graph format yields, and the checks on the ids in it."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
 from warploom.params.inputs import EdgeInput
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.lines import lengths, matches, text_bytes, trimmed, whole_numbers
+from warploom.readers.streams.lines import holds, lengths, matches, trimmed, whole_numbers
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.cells import as_text, decoded
 from warploom.readers.tables.splitting import FAILED_FORMULA
@@ -26,30 +27,50 @@ _LOST_DIGITS = (
 _BATCH = 1 << 20
 
 
-class Ends(NamedTuple):
+@dataclass(frozen=True)
+class Ends:
     """Edges, as integers or text. A row whose `dst` is null declares a vertex."""
 
     src: pa.Array
     dst: pa.Array
+    extras: Mapping[str, pa.Array] = field(default_factory=dict)  # other columns, by their roles
+
+    def __iter__(self) -> Iterator[pa.Array]:
+        return iter((self.src, self.dst))
+
+    def with_ids(self, src: pa.Array, dst: pa.Array) -> "Ends":
+        return Ends(src, dst, self.extras)
 
     @classmethod
     def vertices(cls, ids: pa.Array) -> "Ends":
         return cls(ids, pa.nulls(len(ids), ids.type))
 
 
-def checked_ends(rows: Rows, ledger: Ledger) -> Ends:
-    """Two columns of any type as ids, less the rows in which an id is missing or was mangled."""
+def checked_ends(
+    rows: Rows,
+    ledger: Ledger,
+    cure: str = "",
+    written: Sequence[pa.Array] = (),
+    separator: str = ", ",
+    /,
+    **extras: pa.Array,
+) -> Ends:
+    """Two columns of any type as ids, less the rows in which an id is missing or was mangled.
+
+    Such a row is quoted from the `written` cells, which still have the words for no id.
+    """
     src, dst = map(as_ids, rows.columns)
-    bad = np.zeros(len(src), bool)
-    for ids, column in zip((src, dst), rows.columns, strict=True):
-        for mask, problem, hint in _faults(ids, column):
-            for at in np.flatnonzero(mask & ~bad):
-                found = ", ".join(str(end[at]) if end[at].is_valid else "" for end in (src, dst))
-                ledger.bad(rows.places[at], problem, found, hint)
-            bad |= mask
-    if bad.any():
-        src, dst = src.filter(from_numpy(~bad)), dst.filter(from_numpy(~bad))
-    return Ends(src, dst)
+    faults = [*_faults(src, rows.columns[0]), *_faults(dst, rows.columns[1])]
+    bad = reduce(np.logical_or, (mask for mask, *_ in faults), np.zeros(len(src), bool))
+    if not bad.any():
+        return Ends(src, dst, extras)
+    cells = [as_ids(c.filter(from_numpy(bad))).to_pylist() for c in written or rows.columns]
+    for at, *row in zip(np.flatnonzero(bad), *cells, strict=True):
+        problem, hint = next(fault for mask, *fault in faults if mask[at])
+        found = separator.join("" if cell is None else str(cell) for cell in row)
+        ledger.bad(rows.places[at], problem, found, hint + cure * (problem in _MISSING))
+    good = from_numpy(~bad)
+    return Ends(src.filter(good), dst.filter(good), {n: c.filter(good) for n, c in extras.items()})
 
 
 def as_ids(column: pa.Array) -> pa.Array:
@@ -71,12 +92,13 @@ def _faults(ids: pa.Array, column: pa.Array) -> Iterator[tuple[HostArray, str, s
             yield to_numpy(ids.is_null()), *_MISSING
         return
     yield lengths(ids) == 0, *_MISSING
-    data = text_bytes(ids)
-    if b"\n" in data:
+    if not holds(ids, b"\n+#"):  # as most are, by one look
+        return
+    if holds(ids, b"\n"):
         yield matches(ids, "\n"), "expected no line break in an id", "Look for a stray quote."
-    if b"+" in data:
+    if holds(ids, b"+"):
         yield matches(ids, _ROUNDED), *_LOST_DIGITS
-    if b"#" in data:
+    if holds(ids, b"#"):
         yield matches(ids, FAILED_FORMULA + "$"), "expected ids, not a spreadsheet's error", ""
 
 
@@ -93,19 +115,27 @@ class Numbered:
 
     def valid(self, ids: HostArray, cells: pa.Array, places: HostArray) -> HostArray:
         """Which of these are vertices. The ledger hears once of each line with one that is not."""
-        valid = (ids >= 1) & (ids <= self.count)
-        wrong = np.flatnonzero(~valid)
+        wrong = np.flatnonzero(~(valid := self._has(ids)))
         for at in wrong[np.unique(places[wrong], return_index=True)[1]]:
-            problem = f"expected a vertex number from 1 to {self.count}"
-            self._ledger.bad(places[at], problem, cells[at].as_py(), "Check the declared size.")
+            self._refuse(cells[at], places[at])
         return ~np.isin(places, places[wrong]) if len(wrong) else valid
 
     def edges(self, rows: Rows, columns: "Numbered | None" = None) -> Ends:
         """The rows that name two vertices. With two sides, the second is one of `columns`."""
         (src, dst), others = map(whole_numbers, rows.columns), columns or self
-        keep = self.valid(src, rows.columns[0], rows.places)
-        keep &= others.valid(np.where(keep, dst, 1), rows.columns[1], rows.places)
+        known = self._has(src)
+        keep = known & others._has(dst)
+        for at in np.flatnonzero(~keep):
+            side, cells = (others, rows.columns[1]) if known[at] else (self, rows.columns[0])
+            side._refuse(cells[at], rows.places[at])
         return Ends(self.use(src[keep]), others.use(dst[keep]))
+
+    def _has(self, ids: HostArray) -> HostArray:
+        return (ids >= 1) & (ids <= self.count)
+
+    def _refuse(self, cell: pa.Scalar, place: int) -> None:
+        problem = f"expected a vertex number from 1 to {self.count}"
+        self._ledger.bad(place, problem, cell.as_py(), "Check the declared size.")
 
     def use(self, ids: HostArray) -> pa.Array:
         self._used[ids] = True

@@ -20,14 +20,16 @@ from warploom.readers.graphs.matrices import TWO_SIDED, is_square, read_matrix_m
 from warploom.readers.graphs.metis import looks_like_metis, read_metis
 from warploom.readers.graphs.pajek import looks_like_pajek, read_pajek
 from warploom.readers.graphs.parts import options_of_parts
+from warploom.readers.graphs.plain import scan_plain_lines
 from warploom.readers.ledger import Ledger
 from warploom.readers.streams.archives import Container
 from warploom.readers.streams.lines import whole_numbers
-from warploom.readers.streams.reading import Head, Reading
+from warploom.readers.streams.reading import Head, Reading, Scan
 from warploom.readers.tables import coordinates
 from warploom.readers.tables.bibliographies import STARTS, bibliography_format, open_bibliography
 from warploom.readers.tables.cells import spelled
 from warploom.readers.tables.columnar import ParquetTable
+from warploom.readers.tables.delimited import DelimitedTable
 from warploom.readers.tables.json_records import JsonTable, looks_like_json
 from warploom.readers.tables.opening import open_binary, with_partitions
 from warploom.readers.tables.records import dig
@@ -53,7 +55,13 @@ _DECLARED = re.compile(r"# Nodes: \d+ Edges: (\d{1,18})\s*$|% (\d{1,18}) \d+ \d+
 
 
 def read_edge_file(
-    file: File, container: Container, options: EdgeInput, ledger: Ledger, *, at_once: bool
+    file: File,
+    container: Container,
+    options: EdgeInput,
+    ledger: Ledger,
+    *,
+    at_once: bool,
+    scan: Scan | None = None,
 ) -> Iterator[Ends]:
     """A file's edges. With `at_once`, a batch may be as large as the file."""
     ledger.format = container
@@ -64,7 +72,7 @@ def read_edge_file(
                 _check_first_row(table, ledger)
             yield from table_edges(table, options, ledger, at_once=at_once)
         return
-    reading = Reading(file, options, ledger)
+    reading = Reading(file, options, ledger, scan)
     if file.is_doubtful and not _names_ends(re.split("[,;|\t]", reading.head.lines[0]), ledger):
         return
     if reading.is_empty_part():
@@ -89,11 +97,13 @@ def table_edges(
         yield from read_square(table, ledger)
         return
     edges = TableEdges(table, options, ledger)
-    whole = at_once and len(edges.columns) == 2 and not options.lists
+    whole = at_once and len(edges.columns) == 2 and not (options.lists or ledger.places_edges)
     if whole and isinstance(table, ParquetTable) and (arrays := table.integers(edges.columns)):
         yield from edges.checked(Ends(*map(from_numpy, arrays)))
     else:
-        yield from (ends for rows in table.rows(edges.columns) for ends in edges.ends(rows))
+        if isinstance(table, DelimitedTable) and table.reading.scan and edges.are_two_plain_columns:
+            scan_plain_lines(table, (edges.columns[0], edges.columns[1]), table.reading.scan)
+        yield from edges.ends(table.rows(edges.columns))
     edges.finish()
 
 
@@ -171,6 +181,7 @@ def _read_edge_list(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     two_sided = bool(re.match(r"%\s*bip\b", top[0]))  # KONECT numbers each side from 1
     if two_sided:
         ledger.warn(TWO_SIDED)
+        reading.scan = None
     found, options = 0, reading.options
     table = with_partitions(open_edge_list(reading), reading.file)
     if two_sided and not options.source_column:
@@ -178,6 +189,7 @@ def _read_edge_list(reading: Reading[EdgeInput]) -> Iterator[Ends]:
     for ends in table_edges(table, options, ledger):
         found += len(ends.src)
         yield _second_side_negated(ends, ledger) if two_sided else ends
+    found += reading.scanned.rows
     for line, declared in enumerate(map(_DECLARED.match, top), reading.head.first):
         count = int(declared[1] or declared[2]) if declared else 0
         if found + ledger.skipped["bad"] < count != 2 * found:  # some count both directions
@@ -191,7 +203,7 @@ def _second_side_negated(ends: Ends, ledger: Ledger) -> Ends:
     if (ids < 1).any():
         hint = "If both columns share their ids, leave the first line out with --skip-lines 1."
         raise ledger.error("the ids of a bipartite KONECT file should count from 1", hint)
-    return Ends(ends.src, from_numpy(-ids))
+    return ends.with_ids(ends.src, from_numpy(-ids))
 
 
 def _read_json(reading: Reading[EdgeInput]) -> Iterator[Ends]:

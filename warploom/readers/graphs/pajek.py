@@ -11,7 +11,7 @@ from warploom.params.inputs import EdgeInput
 from warploom.readers.graphs.ends import Ends, Numbered
 from warploom.readers.graphs.matrices import nonzero
 from warploom.readers.ledger import shown
-from warploom.readers.streams.lines import Lines, whole_numbers
+from warploom.readers.streams.lines import Lines, starting_with, whole_numbers
 from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.table import Rows
 from warploom.values.arrow import from_numpy, to_numpy
@@ -65,7 +65,7 @@ def _sections(reading: Reading[EdgeInput]) -> Iterator[tuple[tuple[int, str] | N
     """Runs of lines, each with the heading that opens it, if one does."""
     for lines in reading.lines():
         lines = lines.filled(reading.ledger).uncommented(reading.ledger)
-        cuts = [*np.flatnonzero(lines.starting_with("*")).tolist(), len(lines)]
+        cuts = [*np.flatnonzero(starting_with(lines.text, "*")).tolist(), len(lines)]
         yield None, lines[: cuts[0]]
         for at, end in pairwise(cuts):
             yield (int(lines.numbers[at]), lines.text[at].as_py()), lines[at + 1 : end]

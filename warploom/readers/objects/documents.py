@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +33,13 @@ def files_in(documents: Any, options: TextInput) -> TextInput | None:
     return options if options.paths else None
 
 
-def as_documents(documents: Any, options: TextInput) -> Documents | Corpus:
-    """Text and token lists as `Documents`, and what is in word ids already as a `Corpus`."""
+def as_documents(
+    documents: Any, options: TextInput, shared: Collection[str] = ()
+) -> Documents | Corpus:
+    """Text and token lists as `Documents`, and what is in word ids already as a `Corpus`.
+
+    The `shared` options may be meant for another input.
+    """
     if isinstance(documents, Iterator):
         documents = list(documents)
     if files := files_in(documents, options):
@@ -45,9 +50,9 @@ def as_documents(documents: Any, options: TextInput) -> Documents | Corpus:
         from warploom.readers.text import documents_from_table
 
         return documents_from_table(table, options)
-    if options.model_fields_set:
+    if misplaced := options.model_fields_set.difference(shared):
         raise InputError(
-            f"{min(options.model_fields_set)} applies to files and data frames, "
+            f"{min(misplaced)} applies to files and data frames, "
             f"but the documents are of type {type(documents).__name__}.",
             hint="Leave it out. To read several files, give them as pathlib.Path.",
         )

@@ -13,6 +13,7 @@ import numpy as np
 from warploom.errors import InputError
 from warploom.gpu_kernels.devices import probe, using
 from warploom.params.inputs import EdgeInput
+from warploom.params.timing import Timing
 from warploom.readers.objects.frames import as_column, as_table, is_instance, spelt
 from warploom.values.arrays import Array, on_gpu, to_host
 from warploom.values.execution import Device
@@ -21,6 +22,8 @@ from warploom.values.graph import MOST_VERTICES, Edges
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from warploom.graphs.home import Home
+
 _PAIR_LENGTHS = (2, 3, 4)  # a weight, or a NetworkX key and attributes, may follow the two ends
 _KINDS = (
     "Give paths, a (src, dst) pair of arrays, a list of pairs, a data frame, "
@@ -28,14 +31,14 @@ _KINDS = (
 )
 
 
-def as_edges(given: Any, options: Mapping[str, Any]) -> Edges:
-    """`options` are those of `EdgeInput`. All but `bad_lines` are for files and frames alone."""
+def as_edges(given: Any, options: Mapping[str, Any], home: Home | None = None) -> Edges:
+    """`options` are `EdgeInput`'s and `Timing`'s. All but `bad_lines` need files or a frame."""
     if type(given) is tuple and len(given) == 2 and all(map(on_gpu, given)) and not options:
         return _from_columns(given[0], given[1], {})  # first, since the call may take milliseconds
     if _is_path(given) or (_is_list(given) and len(given) and all(map(_is_path, given))):
-        return _from_files(given, options)
+        return _from_files(given, options, home)
     if (table := as_table(given)) is not None:
-        return _from_table(table, options, "The data frame")
+        return _from_table(table, options, "The data frame", home)
     if misplaced := [name for name in options if name != "bad_lines"]:
         raise InputError(f"{', '.join(misplaced)} can be given only with files or a data frame.")
 
@@ -46,7 +49,7 @@ def as_edges(given: Any, options: Mapping[str, Any]) -> Edges:
     if hasattr(given, "tocoo"):
         return _from_matrix(given)
     src, dst = _columns_of(given)
-    return _from_columns(src, dst, options)
+    return _from_columns(src, dst, options, home)
 
 
 def _from_networkx(graph: Any) -> Edges:
@@ -97,16 +100,17 @@ def _are_columns(two: Sequence[Any]) -> bool:
     return True
 
 
-def _from_files(paths: object, options: Mapping[str, Any]) -> Edges:
+def _from_files(paths: object, options: Mapping[str, Any], home: Home | None) -> Edges:
     from warploom.readers.edges import read_edges
 
-    return read_edges(EdgeInput.checked({**options, "paths": paths}))[0]
+    files = EdgeInput.among({**options, "paths": paths})
+    return read_edges(files, home=home, timing=Timing.among(options))[0]
 
 
-def _from_table(table: pa.Table, options: Mapping[str, Any], name: str) -> Edges:
+def _from_table(table: pa.Table, options: Mapping[str, Any], name: str, home: Home | None) -> Edges:
     from warploom.readers.edges import edges_from_table
 
-    return edges_from_table(table, EdgeInput.checked(options), name=name)
+    return edges_from_table(table, EdgeInput.among(options), name, home, Timing.among(options))
 
 
 def _as_array(given: Any) -> Array:
@@ -131,7 +135,9 @@ def _is_int64(id_: object) -> bool:
     return isinstance(id_, int | np.integer) and -(2**63) <= int(id_) < 2**63
 
 
-def _from_columns(src: Array, dst: Array, options: Mapping[str, Any]) -> Edges:
+def _from_columns(
+    src: Array, dst: Array, options: Mapping[str, Any], home: Home | None = None
+) -> Edges:
     masked = isinstance(src, np.ma.MaskedArray) or isinstance(dst, np.ma.MaskedArray)
     integers = src.dtype.kind in "iu" and dst.dtype.kind in "iu"
     if (integers and not masked) or src.ndim != 1 or src.shape != dst.shape:
@@ -141,7 +147,7 @@ def _from_columns(src: Array, dst: Array, options: Mapping[str, Any]) -> Edges:
     import pyarrow as pa
 
     columns = [as_column(to_host(ids) if on_gpu(ids) else ids) for ids in (src, dst)]
-    return _from_table(pa.Table.from_arrays(columns, ["src", "dst"]), options, "The edges")
+    return _from_table(pa.Table.from_arrays(columns, ["src", "dst"]), options, "The edges", home)
 
 
 def _columns_of_array(array: Array) -> Iterable[Array]:

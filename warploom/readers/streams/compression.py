@@ -1,40 +1,42 @@
 """Opens a file's content, whatever it was compressed with, and notices damage and bombs."""
 
 import io
+import os
 import re
+from bz2 import BZ2File
 from collections.abc import Iterator
 from contextlib import contextmanager
+from lzma import LZMAFile
 from typing import IO, Any
 
 import pyarrow as pa
+from xopen import xopen
 
 from warploom.errors import InputError
 from warploom.readers import limits
 from warploom.readers.files import File
 
-_MAGIC = {
-    "gz": rb"\x1f\x8b",
-    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
-    "xz": rb"\xfd7zXZ\x00",
-    "zst": rb"\x28\xb5\x2f\xfd",
-    "lz4": rb"\x04\x22\x4d\x18",
-}
+_LZ4 = b"\x04\x22\x4d\x18"  # which xopen does not read, and Arrow does
+_BUFFER = 64 << 10  # what a peek at the start shows
 _SKIPPABLE = rb"[\x50-\x5f]\x2a\x4d\x18"  # a frame of zstd or lz4 that holds no content
 
 
 @contextmanager
 def open_content(file: File) -> Iterator[io.BufferedReader]:
     """The file's bytes, decompressed. The codec is told by the content, never by the name."""
-    with _Watched(io.FileIO(file.path)) as raw:
+    with _Watched(io.FileIO(os.open(file.path, os.O_RDONLY)), _BUFFER) as raw:
         stream = raw
         for _ in range(limits.NESTED_PACKING + 1):
             while stream.seekable() and re.match(_SKIPPABLE, stream.peek(4)):
                 stream.seek(int.from_bytes(stream.read(8)[4:], "little"), io.SEEK_CUR)
-            codec = next((c for c, magic in _MAGIC.items() if re.match(magic, stream.peek())), None)
-            if codec is None:
+            lz4 = stream.peek().startswith(_LZ4)
+            found = (
+                pa.CompressedInputStream(stream, "lz4") if lz4 else xopen(stream, "rb", threads=0)
+            )
+            if found is stream:
                 yield stream
                 return
-            stream = _Watched(_Decompressed(file.name, codec, stream, raw))
+            stream = _Watched(_Decompressed(file.name, found, stream, raw), _BUFFER)
     problem = f"is compressed more times over than the limit, {limits.NESTED_PACKING}"
     raise InputError(f"{file.name} {problem}.", "If it is real data, decompress it first.")
 
@@ -66,13 +68,9 @@ class _Watched(io.BufferedReader):
 
 
 class _Decompressed(io.RawIOBase):
-    def __init__(self, name: str, codec: Any, packed: _Watched, raw: IO[bytes]) -> None:
-        from xopen import xopen
-
-        self._name, self._codec, self._packed, self._raw = name, codec, packed, raw
+    def __init__(self, name: str, stream: IO[bytes], packed: _Watched, raw: IO[bytes]) -> None:
+        self._name, self._stream, self._packed, self._raw = name, stream, packed, raw
         self._produced = 0
-        lz4 = pa.CompressedInputStream(packed, codec) if codec == "lz4" else None
-        self._stream = lz4 or xopen(packed, "rb", format=codec, threads=0)
 
     def readable(self) -> bool:
         return True
@@ -80,12 +78,14 @@ class _Decompressed(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             data = self._stream.read(min(len(buffer), 1 << 20))
-            if not data and self._codec in ("bz2", "xz") and not self._packed.ended:
+            if not data and isinstance(self._stream, BZ2File | LZMAFile) and not self._packed.ended:
                 raise EOFError("a later stream cannot be read")
         except InputError:
             raise
         except Exception as error:  # each codec has errors of its own
-            raise damaged(self._name, f"{self._codec} data", error) from None
+            padded = "; if it is only padded with zeros, `xz -d` unpacks it"
+            reason = f"{error}{padded}" if isinstance(self._stream, LZMAFile) else error
+            raise damaged(self._name, "compressed data", reason) from None
         self._produced += len(data)
         check_expansion(self._name, self._produced, self._raw.tell())
         buffer[: len(data)] = data

@@ -1,21 +1,32 @@
 """Turns bytes in any usual encoding, with any line ends, into blocks of whole UTF-8 lines."""
 
 import codecs
+import io
+import math
+import os
 import re
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from contextlib import suppress
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 
 from warploom.readers import limits
 from warploom.readers.ledger import Ledger
+from warploom.readers.parallel import ahead
+from warploom.readers.streams.lines import Block, codes_of, holds, matches, texts_at
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20  # smaller ones leave many cores waiting for the interpreter's lock
+_STREAMED_BYTES = 2 << 20  # one core feeds these to the others, so larger ones only take memory
+_PROBE_BYTES = 64 << 10
 
 _FOREIGN = {
     rb"%PDF-": "a PDF",
     rb"\xd0\xcf\x11\xe0": "an old Office file (xls, doc) or an encrypted one",
-    rb"\x93NUMPY|SQLite format|7z\xbc\xaf|Rar!\x1a|\x02!L\x18": "binary data",
+    rb"\x93NUMPY|SQLite format|7z\xbc\xaf|Rar!\x1a": "binary data",
+    rb"\x02!L\x18": "binary data in lz4's legacy format (`lz4 -d` unpacks it)",
     rb"\{\\rtf": "an RTF file",
 }
 _CONTROLS = bytes([0, *range(2, 0x09), *range(0x0E, 0x1A), 0x1C])  # Hive separates fields by 1
@@ -24,90 +35,128 @@ _CODE_PAGES += ["iso8859-2", "iso8859-5", "mac-roman", "gb18030", "big5", "euc-j
 _ACCENTED = rb"[A-Za-z]{0,20}(?:[\x80-\xff][@-~]?[A-Za-z]*)+"
 
 
-class Block(NamedTuple):
-    """Whole lines of valid UTF-8, each ending in a line feed."""
-
-    data: bytes
-    first: int  # the number of its first line
-    lines: int
-    ended: bool = True  # false if the last line had no line end of its own
-
-
 def read_blocks(
-    stream: IO[bytes], ledger: Ledger, encoding: str | None, prose: bool, longest: int, most: float
+    stream: io.BufferedReader,
+    ledger: Ledger,
+    encoding: str | None,
+    prose: bool,
+    longest: int,
+    most: float,
+    resume: tuple[int, int] = (0, 1),  # an offset to start at, and the number of its line
 ) -> Iterator[Block]:
     """The lines in about the first `most` bytes. In prose, a stray carriage return ends no line."""
-    first = 1
-    pending: list[bytes | memoryview] = []
+    (offset, first), page = resume, None
     return_means: bytes | None = None if prose else b"\n"
-
-    def finish(ended: bool = True) -> Block:
-        nonlocal first, return_means, encoding
-        data = b"".join(pending)
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n")
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n")  # Python's csv module doubles them on Windows
-            if return_means is None:
-                return_means = b" " if data.count(b"\n") >= data.count(b"\r") else b"\n"
-            data = data.replace(b"\r", return_means)
-        if not data.isascii():  # a joined file has a byte order mark at each joint
-            data, encoding = _as_utf8(data, encoding, ledger, first)
-            data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n").removeprefix(codecs.BOM_UTF8)
-        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        first += lines
-        return Block(data, first - lines, lines, ended)
-
-    for chunk in _chunks(stream, ledger, encoding, int(min(BLOCK_BYTES, most + 1))):
-        end = chunk.rfind(b"\n") + 1 or chunk.rstrip(b"\r").rfind(b"\r") + 1
-        if sum(map(len, pending)) + (max(chunk.find(b"\n"), 0) if end else len(chunk)) > longest:
-            problem = f"the line is longer than the limit of {limits.in_words(longest)}"
-            raise ledger.error(problem, "Write one record a line, and split long ones.", first)
-        if end:
-            pending.append(memoryview(chunk)[:end])
-            yield finish()
-            pending = []
-        pending.append(chunk[end:])
-        if (most := most - len(chunk)) < 0:  # perhaps in the middle of a character
-            pending[-1] = re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z", b"", pending[-1])
-            break
-    if last := b"".join(pending).rstrip(b"\x1a"):  # DOS ends a file with Ctrl-Z
-        pending = [last, b"\n"]
-        yield finish(ended=last.endswith(b"\r"))
+    encoding = _encoding(stream.peek()[:4096], encoding, ledger)
+    if offset:
+        stream.seek(offset)
+    try:
+        pieces = _pieces(stream, encoding, longest, most)
+        for block, usual in ahead(partial(_fetched, stream, longest), pieces):
+            data = block.data
+            if not usual:
+                data = data.replace(b"\r\n", b"\n")  # Python's csv module doubles them on Windows
+                if return_means is None and b"\r" in data:
+                    return_means = b" " if data.count(b"\n") >= data.count(b"\r") else b"\n"
+                data = data.replace(b"\r", return_means or b"")
+                if len(data) - data.rfind(b"\n", 0, -1) - 2 > longest:
+                    problem = f"the line is longer than the limit of {limits.in_words(longest)}"
+                    hint = "Write one record a line, and split long ones."
+                    raise ledger.error(problem, hint, first + data.count(b"\n") - 1)
+                data, page = _as_utf8(data, page, ledger, first)
+                # A joined file has a byte order mark at each joint.
+                data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n").removeprefix(codecs.BOM_UTF8)
+                block = block._replace(data=data, lines=data.count(b"\n"))
+            if block.lines:
+                yield block._replace(first=first)
+            first += block.lines
+    except UnicodeError as error:
+        above = error.object[: error.start] if isinstance(error, UnicodeEncodeError) else None
+        line = None if above is None else first + above.count("\n")
+        problem = f"the text is cut off, damaged or not {encoding}"
+        raise ledger.error(problem, "Name its encoding with --encoding.", line) from None
 
 
-def _chunks(stream: IO[bytes], ledger: Ledger, encoding: str | None, size: int) -> Iterator[bytes]:
-    """The bytes, as UTF-8 if the user named their encoding or their characters are wide."""
-    chunk = stream.read(max(size, 4096))
-    start = chunk[:4096]
+def _encoding(start: bytes, named: str | None, ledger: Ledger) -> str | None:
+    """The encoding, if the user named it or its characters are wide."""
     what = next((what for magic, what in _FOREIGN.items() if re.match(magic, start)), None)
     if not what and (b"\0" in start or start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         import chardet
 
         wide = chardet.detect(start, compat_names=False)["encoding"] or ""
-        encoding = wide if wide in ("utf-16", "utf-32") else encoding or wide * ("utf" in wide)
-    if not encoding or start.startswith(codecs.BOM_UTF8):
-        if what or len(start) - len(start.translate(None, _CONTROLS)) > max(len(start) // 25, 3):
-            hint = "Convert it to text, CSV, JSON Lines, Parquet, Arrow or xlsx."
-            raise ledger.error(f"this is {what or 'binary data'}, not text", hint)
-        while chunk:
-            yield chunk
-            chunk = stream.read(size)
+        named = wide if wide in ("utf-16", "utf-32") else named or wide * ("utf" in wide)
+    if named and not start.startswith(codecs.BOM_UTF8):
+        ledger.pins["encoding"] = named
+        return named
+    if what or len(start) - len(start.translate(None, _CONTROLS)) > max(len(start) // 25, 3):
+        hint = "Convert it to text, CSV, JSON Lines, Parquet, Arrow or xlsx."
+        raise ledger.error(f"this is {what or 'binary data'}, not text", hint)
+    return None
+
+
+def _pieces(
+    stream: io.BufferedReader, encoding: str | None, longest: int, most: float
+) -> Iterator[tuple[bytes | range, bool]]:
+    """Runs of lines, or where they start in a plain file, and whether `most` was passed."""
+    start, text = stream.peek(), None
+    newline = "\n" if b"\n" in start or b"\r" not in start else None  # as old Macs end a line
+    if encoding or not newline:
+        text = io.TextIOWrapper(stream, encoding or "latin-1", "surrogateescape", newline)
+    if not text and most == math.inf and stream.seekable():
+        starts = range(stream.tell(), os.fstat(stream.fileno()).st_size, BLOCK_BYTES)
+        yield from ((range(at, at + BLOCK_BYTES), False) for at in starts)
         return
-    ledger.pins["encoding"] = encoding
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    while True:
-        try:
-            text = decoder.decode(chunk, final=not chunk).encode()
-        except UnicodeError as error:
-            line += chunk[: getattr(error, "start", 0)].decode(encoding, "ignore").count("\n")
-            problem = f"the text is cut off, damaged or not {encoding}"
-            raise ledger.error(problem, "Name its encoding with --encoding.", line) from None
-        yield text
-        if not chunk:
-            return
-        line += text.count(b"\n")
-        chunk = stream.read(size)
+    source: IO[Any] = text or stream
+    size = min(BLOCK_BYTES, _STREAMED_BYTES)
+    try:
+        while most >= 0 and (piece := source.read(int(min(size, most + 1)))):
+            piece += source.readline(int(min(longest + 2, most + 1 - len(piece))))
+            most -= len(piece)
+            yield piece.encode("utf-8" if encoding else "latin-1") if text else piece, most < 0
+    finally:
+        if text and not stream.closed:
+            text.detach()  # or else it would close the stream
+
+
+def _fetched(
+    stream: IO[bytes], longest: int, piece: tuple[bytes | range, bool]
+) -> tuple[Block, bool]:
+    """The piece as a block that has no place yet, and whether it is ready as it is."""
+    data, clipped = piece
+    if isinstance(data, range):
+        start = stop = data.start and _next_line(stream, data.start, data.stop)
+        if start < data.stop:
+            stop = _next_line(stream, data.stop, data.stop + longest + 2)
+        data = os.pread(stream.fileno(), stop - start, start)
+    if clipped:  # perhaps in the middle of a line, or of a character
+        whole = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
+        data = data[:whole] or re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z", b"", data)
+    data = data.rstrip(b"\x1a")  # DOS ends a file with Ctrl-Z
+    ended = data[-1:] in b"\r\n"
+    data += b"" if data[-1:] in b"\n" else b"\n"
+    if returns := holds(data, b"\r"):
+        returns = holds(data := data.replace(b"\r\n", b"\n"), b"\r")
+    codes = codes_of(data)
+    usual = not returns and len(data) <= longest and (codes.max(initial=0) < 128 or _is_utf8(data))
+    return Block(data, 0, int(np.count_nonzero(codes == ord("\n"))), ended, clipped), usual
+
+
+def _next_line(stream: IO[bytes], start: int, stop: int) -> int:
+    """Where the first line starts in this part of a plain file; else where the part ends."""
+    for at in range(start - 1, stop, _PROBE_BYTES):
+        probe = os.pread(stream.fileno(), _PROBE_BYTES, at)
+        if b"\n" in probe or len(probe) < _PROBE_BYTES:
+            return at + (probe.find(b"\n") + 1 or len(probe))
+    return stop
+
+
+def _is_utf8(data: bytes) -> bool:
+    """And has no byte order mark."""
+    text = texts_at(codes_of(data), np.array([0, len(data)]))
+    with suppress(pa.ArrowInvalid):
+        text.validate(full=True)
+        return not matches(text, "\ufeff")[0]
+    return False
 
 
 def _as_utf8(data: bytes, page: str | None, ledger: Ledger, first: int) -> tuple[bytes, str | None]:
@@ -132,7 +181,7 @@ def _as_utf8(data: bytes, page: str | None, ledger: Ledger, first: int) -> tuple
 
 
 def _code_page(data: bytes, ledger: Ledger, line: int) -> str:
-    """chardet's answer. From a few accented names it is often wrong, so it must be a clear one."""
+    """chardet's answer, if it is clear. Alone it misreads many short Western texts."""
     import chardet
 
     words = b" ".join(dict.fromkeys(re.findall(_ACCENTED, data[: 1 << 20])))

@@ -5,21 +5,100 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.decoding import Block
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
 BLANKS = " \t\n\v\f\0\x1a\xa0\u2007\u202f\u200b\u3000\ufeff"
 
 
+class Block(NamedTuple):
+    """Whole lines of valid UTF-8, each ending in a line feed."""
+
+    data: bytes
+    first: int  # the number of its first line
+    lines: int
+    ended: bool = True  # false if the last line had no line end of its own
+    clipped: bool = False  # only the start of the file was asked for, and more follows
+
+    def numbers(self) -> HostArray:
+        return np.arange(self.first, self.first + self.lines)
+
+    def ends(self) -> HostArray:
+        """Where each line's line feed is."""
+        return np.flatnonzero(codes_of(self.data) == ord("\n"))
+
+    def above(self, rest: Block) -> Block:
+        """Its lines but the last ones, which are `rest`."""
+        return Block(self.data[: -len(rest.data)], self.first, self.lines - rest.lines)
+
+    def after(self, start: Block | None) -> Block:
+        if start is None:
+            return self
+        return Block(start.data + self.data, start.first, start.lines + self.lines, self.ended)
+
+    def below(self, line: int) -> Block:
+        if (above := line + 1 - self.first) <= 0:
+            return self
+        rest = self.data[self.ends()[above - 1] + 1 :]
+        return self._replace(data=rest, first=line + 1, lines=self.lines - above)
+
+
+def codes_of(text: bytes | pa.Array) -> HostArray:
+    """The bytes of all its cells; none for a column that is not text."""
+    if isinstance(text, bytes):
+        return np.frombuffer(text, np.uint8)
+    if not isinstance(text, pa.StringArray | pa.LargeStringArray) or not len(text):
+        return np.empty(0, np.uint8)
+    first, last = _offsets(text)[[0, -1]]
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[first:last]
+
+
+def texts_at(codes: HostArray, offsets: HostArray, valid: pa.Buffer | None = None) -> pa.Array:
+    buffers = [valid, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(codes)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def flat(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def holds(text: bytes | pa.Array, marks: bytes) -> bool:
+    """Whether any of these bytes is in it, which is found far sooner than cell by cell."""
+    codes = codes_of(text)
+    least, most = (codes.min(initial=255), codes.max(initial=0)) if marks[1:] else (0, 255)
+    if not (likely := [mark for mark in marks if least <= mark <= most]):
+        return False
+    buffers = [None, pa.py_buffer(np.array([0, len(codes)], np.int64)), pa.py_buffer(codes)]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+    return any(matches(whole, rf"\x{mark:02x}")[0] for mark in likely)  # RE2 calls memchr
+
+
 def matches(text: pa.Array, pattern: str) -> HostArray:
     return to_numpy(pc.match_substring_regex(text, pattern))
+
+
+def starting_with(text: pa.Array, marks: str) -> HostArray:
+    """Which cells start with one of the bytes of these characters."""
+    if not len(codes := codes_of(text)):
+        return np.zeros(len(text), bool)
+    offsets, marked = _offsets(text), np.zeros(256, bool)
+    marked[list(marks.encode())] = True
+    firsts = codes.take(offsets[:-1] - offsets[0] if offsets[0] else offsets[:-1], mode="clip")
+    return marked.take(firsts) & (offsets[1:] > offsets[:-1])
+
+
+def matches_among(text: pa.Array, marks: str, pattern: str) -> HostArray:
+    """Which cells are empty or match, given the characters that a match can start with."""
+    if (likely := starting_with(text, marks)).any():
+        likely[likely] = matches(text.filter(from_numpy(likely)), pattern)
+    return np.asarray(likely | (lengths(text) == 0))
 
 
 def lengths(text: pa.Array) -> HostArray:
@@ -28,17 +107,16 @@ def lengths(text: pa.Array) -> HostArray:
     return np.where(to_numpy(text.is_valid()), sizes, 0) if text.null_count else sizes
 
 
-def text_bytes(column: pa.Array) -> bytes:
-    """All its text, in which a mark is found far sooner than cell by cell."""
-    is_text = isinstance(column, pa.StringArray | pa.LargeStringArray)
-    return bytes(column.buffers()[2] or b"") if is_text else b""
-
-
 def trimmed(text: pa.Array, characters: str = BLANKS) -> pa.Array:
-    data = np.frombuffer(text.buffers()[2] or b"", np.int8)  # signed, so that only ASCII is above
-    if characters == BLANKS and data.min(initial=127) > ord(" "):
+    signed = codes_of(text).view(np.int8)  # so that only ASCII is above a space
+    if characters == BLANKS and signed.min(initial=127) > ord(" "):
         return text
     return pc.utf8_trim(text, characters)
+
+
+def _offsets(text: pa.Array) -> HostArray:
+    kind = np.int32 if text.type == pa.string() else np.int64
+    return np.frombuffer(text.buffers()[1], kind)[text.offset : text.offset + len(text) + 1]
 
 
 @dataclass(frozen=True)
@@ -47,16 +125,9 @@ class Lines:
     numbers: HostArray
 
     @classmethod
-    def of(cls, block: Block, trim: str = BLANKS, heads: HostArray | None = None) -> Lines:
-        """The block's lines, trimmed. Those that are not `heads` go on the line before."""
-        numbers = np.arange(block.first, block.first + block.lines)
-        offsets = np.zeros(block.lines + 1, np.int32)
-        offsets[1:] = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
-        if heads is not None:
-            offsets, numbers = offsets[np.append(heads, True)], numbers[heads]
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block.data)]
-        text = pa.Array.from_buffers(pa.string(), len(numbers), buffers)
-        return cls(trimmed(text, trim), numbers)
+    def of(cls, block: Block, trim: str = BLANKS) -> Lines:
+        text = texts_at(codes_of(block.data), np.append(0, block.ends() + 1))
+        return cls(trimmed(text, trim), block.numbers())
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -75,18 +146,7 @@ class Lines:
         return self.without(lengths(self.text) == 0, "blank", ledger)
 
     def uncommented(self, ledger: Ledger, marks: str = "#%") -> Lines:
-        return self.without(self.starting_with(marks), "comment", ledger)
-
-    def starting_with(self, marks: str) -> HostArray:
-        """Which lines start with one of these ASCII characters."""
-        _, offsets, data = self.text.buffers()
-        if not len(self) or not data:
-            return np.zeros(len(self), bool)
-        starts = np.frombuffer(offsets, np.int32, len(self) + 1, 4 * self.text.offset)
-        firsts = np.frombuffer(data, np.uint8).take(starts[:-1], mode="clip")
-        marked = np.zeros(256, bool)
-        marked[list(marks.encode())] = True
-        return marked[firsts] & (np.diff(starts) > 0)
+        return self.without(starting_with(self.text, marks), "comment", ledger)
 
     def replaced(self, pattern: str, replacement: str) -> Lines:
         return Lines(pc.replace_substring_regex(self.text, pattern, replacement), self.numbers)

@@ -2,27 +2,22 @@
 
 import math
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-import numpy as np
-
-from warploom.host import cores
+from warploom.gpu_kernels.strings.lines import PlainLines
 from warploom.params.inputs import FileInput
 from warploom.progress import advance
 from warploom.readers import limits
 from warploom.readers.files import File
 from warploom.readers.ledger import Ledger
+from warploom.readers.parallel import ahead
 from warploom.readers.streams.compression import open_content
-from warploom.readers.streams.decoding import Block, read_blocks
-from warploom.readers.streams.lines import BLANKS, Lines
+from warploom.readers.streams.decoding import read_blocks
+from warploom.readers.streams.lines import BLANKS, Block, Lines
 
 Options = TypeVar("Options", bound=FileInput, covariant=True)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _HEAD_BYTES = 1 << 20
 _LARGE_BYTES = 32 << 20
@@ -32,7 +27,10 @@ _NOT_DATA = {
     r"%0 [A-Z][^\n]*\n+%[A-Z0-9] ": "an EndNote file",
     r"version https://git-lfs": "a Git LFS pointer",
     r"([45]\d\d:? [A-Z][A-Za-z ]{5,30}|Not Found|Access Denied|Forbidden|Unauthorized)\s*\Z"
-    r'|\{\s*"errors?"\s*:(?!.*\}\s*\n\{).{0,1000}\Z': "a web server's error page",
+    # A record may have such a key too, beside its text or its list of records.
+    r'|\{\s*"errors?"\s*:(?!\s*(null|false|0\b|""|\[\s*\]|\{\s*\}))(?!.*\}\s*\n\{)'
+    r'(?!.*"(text|body|abstract)"\s*:|.*"(data|results|edges|links)"\s*:\s*\[\s*[{\[])'
+    r".{0,1000}\Z": "a web server's error page",
 }
 
 
@@ -50,10 +48,25 @@ class Head(NamedTuple):
                 yield number, line
 
 
+class Scanned(NamedTuple):
+    """Where reading goes on, below the rows that a GPU took."""
+
+    offset: int = 0
+    line: int = 1
+    rows: int = 0
+
+
+# Takes plain lines from an open file's offset on, and says how many bytes and rows they had.
+Scan = Callable[[int, int, PlainLines], tuple[int, int] | None]
+
+
 class Reading(Generic[Options]):
     """What a format's reader is given."""
 
-    def __init__(self, file: File, options: Options, ledger: Ledger) -> None:
+    def __init__(
+        self, file: File, options: Options, ledger: Ledger, scan: Scan | None = None
+    ) -> None:
+        self.scan, self.scanned = scan, Scanned()
         self.file = file
         self.options = options
         self.ledger = ledger
@@ -65,10 +78,11 @@ class Reading(Generic[Options]):
 
     def first_lines(self, size: int) -> Head:
         skipped = self.options.skip_lines or 0
-        blocks = self._blocks(skipped, most=size + 1024 * skipped, longest=limits.JSON_BYTES)
+        blocks = list(self._blocks(skipped, most=size + 1024 * skipped, longest=limits.JSON_BYTES))
         data = b"".join(block.data for block in blocks)
         lines = data[:size].decode(errors="ignore").split("\n")
-        return Head(lines[:-1] or lines, skipped + 1, len(data) <= size)
+        complete = len(data) <= size and not any(block.clipped for block in blocks)
+        return Head(lines[:-1] or lines, skipped + 1, complete)
 
     def is_empty_part(self) -> bool:
         """Spark and Hive write a file for each partition, though it may have no rows."""
@@ -102,16 +116,16 @@ class Reading(Generic[Options]):
 
     def check_count(self, found: int, declared: int, what: str) -> None:
         if found != declared:
-            cause = "is cut off" if found < declared else "has a wrong header"
+            cause = "is cut off" if found < declared else "has a wrong count"
             problem = f"the file {cause}: it declares {declared:,} {what}, and holds {found:,}"
-            raise self.ledger.error(problem, "Download or write it again, or mend its header.")
+            raise self.ledger.error(problem, "Download or write it again, or mend the count.")
 
     def blocks(self, after: int = 0, *, prose: bool = False) -> Iterator[Block]:
         """The lines below line `after`. The caller accounts for those above, but for a title."""
         skipped = self.options.skip_lines or 0
         self.ledger.skip("title", skipped)
         step = f"Reading {self.file.label}"
-        for block in self._blocks(max(after, skipped), prose):
+        for block in self._blocks(max(after, skipped), prose, resume=self.scanned[:2]):
             if self.size > _LARGE_BYTES:
                 advance(step, block.first)
             yield block
@@ -119,7 +133,7 @@ class Reading(Generic[Options]):
             advance(step, 1, 1)
 
     def lines(self, after: int = 0, *, prose: bool = False) -> Iterator[Lines]:
-        return (lines for _, lines in ahead(Lines.of, self.blocks(after, prose=prose)))
+        return ahead(Lines.of, self.blocks(after, prose=prose))
 
     def count_header(self, last: int, comments: str = "#%") -> None:
         """Account for the lines down to `last`, which a format has read from the head."""
@@ -139,32 +153,22 @@ class Reading(Generic[Options]):
         return self._blocks(self.options.skip_lines or 0, longest=longest)
 
     def _blocks(
-        self, after: int, prose: bool = False, longest: int = 0, most: float = math.inf
+        self,
+        after: int,
+        prose: bool = False,
+        longest: int = 0,
+        most: float = math.inf,
+        resume: tuple[int, int] = (0, 1),
     ) -> Iterator[Block]:
         ledger, encoding = self.ledger, self.options.encoding
         longest, ledger.cut = longest or limits.LINE_BYTES, False
         glance = ledger.most_bytes if most == math.inf else math.inf
         with open_content(self.file) as stream:
-            for block in read_blocks(stream, ledger, encoding, prose, longest, min(most, glance)):
-                if glance < math.inf and block.first > 1 and not block.ended and stream.peek():
-                    break  # in the middle of a line
-                above = after + 1 - block.first
-                if above <= 0:
-                    yield block
-                elif above < block.lines:
-                    ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n"))
-                    rest = block.data[ends[above - 1] + 1 :]
-                    yield Block(rest, after + 1, block.lines - above, block.ended)
-            ledger.cut = glance < math.inf and bool(stream.peek())
-
-
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
-    """Each item with its result, in order, while threads work on the next few."""
-    waiting: deque[tuple[Item, Future[Result]]] = deque()
-    with ThreadPoolExecutor(threads := min(cores(), 8)) as pool:
-        for number, item in enumerate(items):
-            waiting.append((item, pool.submit(work, item)))
-            if len(waiting) > threads or not number:  # a glance shows the first, whatever follows
-                item, result = waiting.popleft()
-                yield item, result.result()
-        yield from ((item, result.result()) for item, result in waiting)
+            blocks = read_blocks(
+                stream, ledger, encoding, prose, longest, min(most, glance), resume
+            )
+            for block in blocks:
+                in_a_line = block.clipped and not block.ended and block.first > 1
+                if after < block.first + block.lines - 1 and not (in_a_line and most == math.inf):
+                    yield block.below(after)
+                ledger.cut = block.clipped and most == math.inf

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from warploom.params.inputs import FileInput
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.decoding import Block
+from warploom.readers.streams.lines import Block
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.records import RecordTable
 

@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warploom.readers.streams.lines import matches
+from warploom.readers.streams.lines import holds, matches, matches_among
 from warploom.readers.tables.table import is_integer
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
 # What stands for no value among numbers or dates.
 MISSING = r"^(|\\N|NA|<NA>|N/A|n/a|NULL|[Nn]ull|\(null\)|nil|None|NaN|nan|NaT|[-?.])$"
+OR_NULL = r"^(\\N|NULL)?$"
 _SPELLINGS = [
     (r"0|-?[1-9]\d*", pa.int64()),
     (r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d+)?", pa.float64()),
@@ -81,10 +82,23 @@ def blanked(column: pa.Array, missing: HostArray) -> pa.Array:
     return column.take(from_numpy(np.arange(len(column)), ~missing)) if missing.any() else column
 
 
-def missing_among(ids: Sequence[str]) -> str:
-    """A pattern for what means no id among these. NA and NULL may be names, but no integers."""
+def missing_among(ids: Sequence[str], nulls: bool) -> str:
+    """A pattern for what means no id among these. NA and null may be names, but no integers.
+
+    With `nulls`, NULL is what a database wrote for no value, unless it is one such word of several.
+    """
     known = [each for each in ids if not re.match(MISSING, each)]
-    return MISSING if known and all(map(is_integer, known)) else r"^(\\N)?$"
+    if known and all(map(is_integer, known)):
+        return MISSING
+    return OR_NULL if nulls and {"null", "Null", "None", "nil"}.isdisjoint(ids) else r"^(\\N)?$"
+
+
+def without_missing(column: pa.Array, pattern: str) -> pa.Array:
+    """With null for the words that mean no id."""
+    marks = "\\N" + "n(-?." * (pattern == MISSING)
+    if not holds(column, marks.encode()):
+        return column
+    return blanked(column, matches_among(column, marks + "<", pattern))
 
 
 def true_type(columns: Sequence[pa.Array]) -> pa.DataType:

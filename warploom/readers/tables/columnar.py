@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -35,6 +35,12 @@ class _Typed(Table):
         return [row[0] for row in _sample(self._start([at]))]
 
     def spells(self, at: int) -> bool:
+        return False
+
+    def has_field(self, name: str, way: Sequence[str]) -> bool:
+        with suppress(ValueError, StopIteration, pa.ArrowException):
+            pc.struct_field(next(self._start([self.names.index(name)])).columns[0], way)
+            return True
         return False
 
     def _start(self, columns: Sequence[int]) -> Iterator[Rows]:

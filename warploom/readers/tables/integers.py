@@ -7,7 +7,7 @@ what the exact reading would take alike, and gives the block back at the first o
 import numpy as np
 
 from warploom.jit import serial
-from warploom.readers.streams.decoding import Block
+from warploom.readers.streams.lines import Block
 from warploom.readers.tables.table import Rows
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy
@@ -28,7 +28,7 @@ def integer_rows(block: Block, separator: str, width: int, columns: list[int]) -
     found = np.empty((len(columns), block.lines), np.int64)
     if not _scan(np.frombuffer(block.data, np.uint8), ord(separator), plain, slots, found):
         return None
-    return Rows(list(map(from_numpy, found)), np.arange(block.first, block.first + block.lines))
+    return Rows(list(map(from_numpy, found)), block.numbers())
 
 
 @serial

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json
@@ -14,9 +15,9 @@ from pydantic_core import from_json
 from warploom.params.inputs import FileInput
 from warploom.readers import limits
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.decoding import Block
-from warploom.readers.streams.lines import Lines, lengths
-from warploom.readers.streams.reading import Head, Reading, ahead
+from warploom.readers.parallel import ahead
+from warploom.readers.streams.lines import Block, Lines, codes_of, flat, holds
+from warploom.readers.streams.reading import Head, Reading
 from warploom.readers.tables.json_layouts import records_keys, transposed, unwrapped
 from warploom.readers.tables.records import Keys, RecordTable, dig
 from warploom.readers.tables.table import Rows
@@ -25,7 +26,8 @@ CLIPPED = "only a part of its one JSON value was looked at."
 _REMARK = ("//", "```", "#")
 _ASSIGNMENT = re.compile(r"\s*(?:(?:var|let|const) )?[\w.$]+ ?= ?(?=[\[{])")  # as Twitter's archive
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
-_TYPES: dict[type, pa.DataType] = {int: pa.int64(), str: pa.string()}
+_TYPES: dict[type, pa.DataType] = {int: pa.int64(), bool: pa.bool_(), str: pa.large_string()}
+_TEXTS = pa.large_list(pa.large_string())
 
 
 def looks_like_json(head: Head) -> bool:
@@ -85,14 +87,23 @@ class JsonTable(RecordTable):
             ledger.unit = "record"
             yield from self._rows(self._records((), ledger), columns)
             return
-        kinds = {way: {type(dig(record, way)) for record in self._first} for way in keys}
+        types = {way: _type_of([dig(record, way) for record in self._first]) for way in keys}
         plain = all(isinstance(key, str) for way in keys for key in way) and not self._paged
-        plain &= all(kind in ({int}, {str}) for kind in kinds.values())
-        types = {way: _TYPES[kind.pop()] for way, kind in kinds.items()} if plain else None
-        for block, rows in ahead(
-            lambda b: types and regular_rows(b, types), self._reading.blocks()
-        ):
-            yield from [rows] if rows else self._rows(self._records([block], ledger), columns)
+        plain &= all(t is not None for t in types.values()) and all(
+            type(record) is dict for record in self._first
+        )
+
+        def quickly(block: Block) -> Block | Rows:
+            if not plain or not (rows := regular_rows(block, types)):
+                return block
+            lines = cache(lambda: Lines.of(block).text)
+            return self._not_renamed(rows, columns, lambda at: _parse(lines()[at].as_py()))
+
+        for found in ahead(quickly, self._reading.blocks()):
+            if isinstance(found, Rows):
+                yield found
+            else:
+                yield from self._rows(self._records([found], ledger), columns)
 
     def _records(self, blocks: Iterable[Block], ledger: Ledger) -> Iterator[tuple[int, Any]]:
         placed = self._lines(blocks, ledger) if self._whole is None else enumerate(self._whole, 1)
@@ -162,16 +173,27 @@ def _is_by_line(reading: Reading[FileInput]) -> bool:
     return sum(len(Lines.of(block).filled(reading.ledger.unheard())) for block in blocks) > 1
 
 
+def _type_of(values: list[Any]) -> pa.DataType | None:
+    """The type in which Arrow reads these values as we do, if there is one."""
+    kind, *others = {type(value) for value in values if value is not None} or [str]
+    if kind is list and not others:
+        words = all(type(item) is str for value in values for item in value or ())
+        return _TEXTS if words else None
+    return None if others else _TYPES.get(kind)
+
+
 def regular_rows(block: Block, types: dict[Keys, pa.DataType]) -> Rows | None:
-    """These keys as text, by Arrow, if each line is one object that has them with these types."""
-    lines = Lines.of(block)
+    """These keys as text, by Arrow, if each line is one object whose values have these types."""
+    codes, ends = codes_of(block.data), block.ends()
     # Arrow ignores line ends, but in valid JSON only a new record can follow "}" with "{".
-    if not (lines.starting_with("{").all() and pc.all(pc.ends_with(lines.text, "}")).as_py()):
+    starts = np.append(0, ends[:-1] + 1)
+    if (codes[starts] != ord("{")).any() or (codes[ends - 1] != ord("}")).any():
         return None
-    long = lines.where(lengths(lines.text) > 2 * limits.JSON_DEPTH).text
-    openings = pc.add(pc.count_substring(long, "{"), pc.count_substring(long, "["))
-    if (pc.max(openings).as_py() or 0) >= limits.JSON_DEPTH:  # it may be nested past the limit
-        return None
+    long = (ends - starts).max() > 2 * limits.JSON_DEPTH
+    if long and (holds(block.data, b"[") or np.count_nonzero(codes == ord("{")) > block.lines):
+        openings = np.flatnonzero((codes == ord("{")) | (codes == ord("[")))
+        if np.diff(np.searchsorted(openings, ends), prepend=0).max() >= limits.JSON_DEPTH:
+            return None  # it may be nested past the limit
     whole = json.ReadOptions(use_threads=False, block_size=len(block.data))
     nested = (reduce(lambda t, key: pa.struct({key: t}), way[::-1], t) for way, t in types.items())
     try:
@@ -182,9 +204,10 @@ def regular_rows(block: Block, types: dict[Keys, pa.DataType]) -> Rows | None:
     except pa.ArrowException:
         return None
     columns = [pc.struct_field(table.to_struct_array(), list(way)) for way in types]
-    if len(table) != block.lines or any(column.null_count for column in columns):
+    if len(table) != block.lines:
         return None
-    return Rows([c.combine_chunks().cast(pa.large_string()) for c in columns], lines.numbers)
+    found = [c if c.type == _TEXTS else c.cast(pa.large_string()) for c in map(flat, columns)]
+    return Rows(found, block.numbers())
 
 
 def _parse(text: str, partial: bool = False) -> Any:

@@ -9,24 +9,28 @@ import pyarrow as pa
 
 from warploom.params.inputs import FileInput
 from warploom.readers.ledger import Ledger
-from warploom.readers.streams.decoding import Block
+from warploom.readers.streams.lines import Block
 from warploom.readers.streams.reading import Reading
 from warploom.readers.tables.cells import spelled
 from warploom.readers.tables.table import ITEM, SAMPLE_ROWS, Row, Rows, Table
-from warploom.values.arrays import HostArray
-from warploom.values.arrow import from_numpy
+from warploom.values.arrow import from_numpy, to_numpy
 
 Keys = tuple[str | int, ...]  # the way to a value
 Parser = Callable[[Iterable[Block], Ledger], Iterator[tuple[int, Any]]]  # records and their places
 INVERTED = "abstract_inverted_index"  # OpenAlex's: each word with its positions
+_FAILURES = {"error", "errors", "exception", "warning", "reason"}  # say why a value is absent
+_RENAMED_HINT = "Give the key one name, or if it holds the text, give --text-column for each name."
 
 
 class RecordTable(Table):
+    has_keys = True
+
     def __init__(
         self, reading: Reading[FileInput], parse: Parser, known: Sequence[str] = ()
     ) -> None:
         """`known` keys are columns, whether or not the first records have them."""
         self._reading, self._parse = reading, parse
+        self._usual: dict[int, set[Keys]] = {}  # the keys of the first records that have a column
         start = parse(islice(reading.unaccounted(), 2), reading.ledger.unheard())
         self._first = [record for _, record in islice(start, SAMPLE_ROWS)]
         found = [keys for record in self._first for keys in ways(record)] + [(k,) for k in known]
@@ -43,7 +47,8 @@ class RecordTable(Table):
 
     def later_column(self, name: str) -> int | None:
         blocks = self._reading.unaccounted()
-        if any(f'"{name.rpartition(".")[2]}"'.encode() in block.data for block in blocks):
+        keys = [f'"{key}"'.encode() for key in name.split(".")]
+        if any(all(key in block.data for key in keys) for block in blocks):
             self.names.append(name)
             self._keys.append(tuple(name.split(".")))
             return len(self.names) - 1
@@ -59,27 +64,34 @@ class RecordTable(Table):
             places, records = zip(*batch, strict=True)
             values = [_values(records, keys) for keys in wanted]
             rows = Rows(list(map(_column, values, lists)), np.array(places, int))
-            if self.guessed is not None and self.guessed in columns:
-                keep = self._not_renamed(batch, self.guessed, values[columns.index(self.guessed)])
-                rows = Rows([c.filter(from_numpy(keep)) for c in rows.columns], rows.places[keep])
-            yield rows
+            yield self._not_renamed(rows, columns, records.__getitem__)
 
-    def _not_renamed(self, batch: list[tuple[int, Any]], at: int, values: list[Any]) -> HostArray:
-        """A record may lack a key. If a new one holds its text or its list, the key was renamed."""
-        ledger, keys, keep = self._reading.ledger, self._keys[at], np.ones(len(batch), bool)
-        lacking = [n for n, v in enumerate(values) if v is None and keys not in ways(batch[n][1])]
-        having = (record for record in self._first if lacking and dig(record, keys) is not None)
-        usual, lists = {way for r in having for way in ways(r)}, lacking and self.holds_lists(at)
-        for index in lacking:
-            place, record = batch[index]
-            new = [dig(record, way) for way in ways(record) if way not in usual]
-            if any(type(v) is list if lists else type(v) is str and " " in v for v in new):
-                hint = "Give the key one name, or name the text's keys with --text-column."
-                ledger.bad(place, f"expected the key {keys[-1]!r}, as before", record, hint)
-                keep[index] = False
-            else:
-                ledger.warn(f"some records lack the key {keys[-1]!r}.")
-        return keep
+    def _not_renamed(
+        self, rows: Rows, columns: Sequence[int], record_at: Callable[[int], Any]
+    ) -> Rows:
+        """A record may lack a key. If a new one holds its like, the key was renamed."""
+        ledger, keep = self._reading.ledger, np.ones(len(rows.places), bool)
+        for at, column in zip(columns, rows.columns, strict=True):
+            if at not in self.heirs or not column.null_count:
+                continue
+            keys = self._keys[at]
+            if (usual := self._usual.get(at)) is None:
+                having = (record for record in self._first if dig(record, keys) is not None)
+                usual = self._usual[at] = {way for record in having for way in ways(record)}
+            for index in np.flatnonzero(to_numpy(column.is_null()) & keep).tolist():
+                if keys in (own := list(ways(record := record_at(index)))):
+                    continue
+                new = (way for way in own if way and way not in usual)
+                new = (way for way in new if _FAILURES.isdisjoint(way))
+                if any(self.heirs[at](str(way[-1]), dig(record, way)) for way in new):
+                    problem = f"expected the key {keys[-1]!r}, as before"
+                    ledger.bad(rows.places[index], problem, record, _RENAMED_HINT)
+                    keep[index] = False
+                else:
+                    ledger.warn(f"some records lack the key {keys[-1]!r}.")
+        if keep.all():
+            return rows
+        return Rows([c.filter(from_numpy(keep)) for c in rows.columns], rows.places[keep])
 
 
 def ways(value: Any, keys: Keys = ()) -> Iterator[Keys]:

@@ -8,15 +8,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from warploom.params.inputs import FileInput
-from warploom.readers.streams.decoding import Block
+from warploom.readers.streams.lines import Block
 from warploom.readers.streams.reading import Head
 from warploom.readers.tables.headers import Cues, Placed, named_header, usual_width
-from warploom.readers.tables.splitting import Dialect, split
+from warploom.readers.tables.splitting import NO_QUOTE, Dialect, split
 from warploom.readers.tables.table import SAMPLE_ROWS, Row, is_number
 
 SEPARATORS = "\x01\t;|,"  # the first is Hive's
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?', re.IGNORECASE)  # as Excel writes it
 _SPACED_QUOTES = re.compile(r'(?<!\S)"(?:[^"\n]|"")*+"(?!\S)|^#.*', re.MULTILINE)
+_TABBED_QUOTES = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
 _JOINED_NUMBERS = re.compile(r"(?!\d{1,3}([ ,]\d{3})+$|-?\d+,\d+$)-?[\d.]+[\s;|,]+-?[\d.].*")
 
 
@@ -58,7 +59,10 @@ def best_trial(head: Head, dialects: Sequence[Dialect], cues: Cues, options: Fil
         dialects = [replace(dialect, comment=mark) for dialect in dialects]
     text = "\n".join(head.lines[:5000])
     present = (d for d in dialects if d.separator in text or d is dialects[-1])
-    trials = [_tried(head, _with_quoting(dialect, text), cues, options) for dialect in present]
+    trials = [
+        _tried(head, _with_quoting(dialect, text, options.quotes), cues, options)
+        for dialect in present
+    ]
     return max(trials, key=lambda trial: (trial.named, trial.regular + _handicap(trial, text)))
 
 
@@ -75,19 +79,34 @@ def _handicap(trial: Trial, text: str) -> float:
     return 0.01 if explained and '"' not in text and "\t" not in text else -0.1
 
 
-def _with_quoting(dialect: Dialect, text: str) -> Dialect:
+def _with_quoting(dialect: Dialect, text: str, quotes: bool | None) -> Dialect:
+    if quotes is False:
+        return replace(dialect, quote=NO_QUOTE)
     s, bare = re.escape(dialect.separator), re.sub(r'"[^"]*"', "", text)
-    tabs = [line.count("\t") for line in text.split("\n") if "\t" in line]
+    quotes = quotes or (text.startswith('"') and '"\t"' in text.partition("\n")[0])
+    if dialect.separator == "\t" and not quotes:
+        dialect = _with_tabs(dialect, text)
     single = re.findall(rf"(?m)(?:^[(\[]?|{s}|=) ?'[^'\n]+'(?:{s}|\)?$)", bare)
     words = (found[0] for found in re.finditer(r"\b[^\W\d]\w*", bare))
     return replace(
         dialect,
-        tabs=max(tabs[0], Counter(tabs).most_common(1)[0][0]) if tabs and s == "\\\t" else 0,
         quote="'" if len(single) > text.count("\n") / 2 and not re.search(r".\['", bare) else '"',
         backslashes='\\"' in text and bool(re.search(rf'(?m)(^|{s}) ?"[^"]*\\"[^{s}\n"]', text)),
         bare_na='"' in text
         and all(word in ("NA", "NULL", "TRUE", "FALSE", "Inf", "NaN") for word in words),
     )
+
+
+def _with_tabs(dialect: Dialect, text: str) -> Dialect:
+    """With what tells a stray quote from one that opens a cell of several lines."""
+    if not (counts := [line.count("\t") for line in text.split("\n") if "\t" in line]):
+        return dialect
+    tabs = max(counts[0], Counter(counts).most_common(1)[0][0])
+    if '"' in (outside := _TABBED_QUOTES.sub("\0", text)):
+        return replace(dialect, tabs=tabs)
+    rows = (line.split("\t") for line in outside.split("\n")[1:] if "\0" not in line)
+    examples = islice((row for row in rows if len(row) == tabs + 1), 200)
+    return replace(dialect, tabs=tabs, examples=tuple(examples))
 
 
 def _tried(head: Head, dialect: Dialect, cues: Cues, options: FileInput) -> Trial:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,6 +18,7 @@ SAMPLE_ROWS = 2000
 ITEM = "\x1e"  # in a sample, it stands before each item of a list
 
 Row = list[str]
+Heir = Callable[[str, object], bool]  # whether a new key and its value replace a key that is gone
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _INTEGER = re.compile(r"-?\d+(\.0+)?|-?\d(\.\d+)?e\+\d\d")
 # What people call the tags of RIS, MEDLINE and Web of Science.
@@ -39,7 +40,11 @@ class Table(ABC):
     names: list[str]  # "" for a column without one
     partitions = 0  # how many of the last columns come from the names of its folders
     may_escape = False  # \n in its text may be a line break, as a database writes it
-    guessed: int | None = None  # a column that nobody named, so that its key must not change
+    has_keys = False  # each of its records names its own columns
+    bare_nulls = False  # it has no way to set a database's NULL off from a name
+    joint = ", "  # what stands between cells where a message quotes them
+    heirs: Mapping[int, Heir] = {}  # for the columns whose keys must not change midway
+    spare: int | None = None  # a column that is read unasked, so a short row may lack it
 
     @abstractmethod
     def sample(self) -> list[Row]:
@@ -59,6 +64,10 @@ class Table(ABC):
     def spells(self, at: int) -> bool:
         """Whether this column gives numbers and dates as text."""
         return True
+
+    def has_field(self, name: str, way: Sequence[str]) -> bool:
+        """Whether this column holds structs with such a field."""
+        return False
 
     def later_column(self, name: str) -> int | None:
         """A column that the first rows lack."""

@@ -1,5 +1,5 @@
-// Searches the topic list, names the circles of the map, and shows the charts' tips.
-// Users' text is read from the page and set as textContent; it is never made into markup.
+// Searches the topic list, keeps the address on the open topic, names the circles of the map, and
+// shows the charts' tips. Users' text is set as textContent; it is never made into markup.
 "use strict";
 
 const topics = [...document.querySelectorAll(".topic")];
@@ -8,35 +8,70 @@ const matching = new Set(topics);
 const map = document.querySelector(".map");
 const bubbles = [...document.querySelectorAll(".map a")]; // in the order of `topics`
 
+// Searching
+
+const PLAIN_LETTERS = { ø: "o", ł: "l", đ: "d", ð: "d", ħ: "h", ı: "i", ς: "σ", ß: "ss", æ: "ae", œ: "oe" };
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+
+// Text without case or accents, with a space on each side of every word. In scripts that are
+// written without spaces, each character counts as a word.
+function spaced(text) {
+  const folded = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase()
+    .replace(/[øłđðħıςßæœ]/g, (letter) => PLAIN_LETTERS[letter]);
+  return ` ${folded.replace(UNSPACED, " $& ").replace(/[^\p{L}\p{N}\p{M}]+/gu, " ").trim()} `;
+}
+
+const termsOf = (query) => query.split(/\s+/).map(spaced).filter((term) => term.trim());
+
+// 0 if each term is a whole word of the text, 1 if some only begin one, else Infinity.
+function closeness(text, terms) {
+  if (!terms.every((term) => text.includes(term.slice(0, -1)))) return Infinity;
+  return terms.every((term) => text.includes(term)) ? 0 : 1;
+}
+
 // The topic list
 
-const search = document.querySelector(".search input");
-const order = document.querySelector(".search select");
+const search = document.querySelector("#topics .search input");
+const order = document.querySelector("#topics .search select");
 const more = document.querySelector("#more");
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 const searchable = new Map();
 let listAll = false;
 let ordered = topics;
 
-function textOf(topic) {
+// The topic's own words, and those with the rest of what it shows.
+function textsOf(topic) {
   if (!searchable.has(topic)) {
-    const parts = [...topic.querySelectorAll(".dot, summary .badge, bdi, .examples p")].filter(
-      (part) => !part.closest(".closest"),
-    );
-    searchable.set(topic, folded(parts.map((part) => part.textContent).join(" ")));
+    const text = (parts) =>
+      spaced([...topic.querySelectorAll(parts)].map((part) => part.textContent).join(" "));
+    const own = text(".dot, summary .badge, summary bdi, .words bdi");
+    searchable.set(topic, [own, own + text(".examples bdi, .examples p, table bdi")]);
   }
   return searchable.get(topic);
 }
 
+// Whole words come before beginnings, and within each, the topic's own before its documents'.
+function rankOf(topic, terms) {
+  if (!terms.length) return 0;
+  const [own, all] = textsOf(topic).map((text) => closeness(text, terms));
+  return Math.min(2 * own, 2 * all + 1);
+}
+
 function updateList() {
-  const terms = folded(search.value).split(/\s+/).filter(Boolean);
+  const terms = termsOf(search.value);
+  const ranks = new Map(topics.map((topic) => [topic, rankOf(topic, terms)]));
+  const ranked = [...ordered].sort((a, b) => ranks.get(a) - ranks.get(b) || 0);
   matching.clear();
-  for (const topic of ordered) {
-    if (terms.every((term) => textOf(topic).includes(term))) matching.add(topic);
+  for (const topic of ranked) {
+    if (ranks.get(topic) < Infinity) matching.add(topic);
     const late = !listAll && matching.size > LISTED_AT_FIRST && !topic.open;
-    topic.hidden = late || !matching.has(topic);
+    const listsTheWord = terms.length && ranks.get(topic) === 0;
+    topic.hidden = (late && !listsTheWord) || !matching.has(topic);
   }
-  more.hidden = listAll || matching.size <= LISTED_AT_FIRST;
+  // Only those in sight are put in order, since moving a thousand would hold up typing.
+  const shown = ranked.filter((topic) => !topic.hidden);
+  const standing = document.querySelectorAll(".topic:not([hidden])");
+  if (shown.some((topic, at) => topic !== standing[at])) more.before(...shown);
+  more.hidden = shown.length === matching.size;
   more.textContent = `Show all ${matching.size.toLocaleString("en")} topics`;
   search.nextElementSibling.textContent = terms.length ? `${matching.size} of ${topics.length}` : "";
   updateMap();
@@ -51,18 +86,35 @@ function updateMap() {
 
 function reorder() {
   const key = (topic) => topic.dataset[order.value] ?? "";
-  ordered = [...topics].sort((a, b) => parseFloat(key(b)) - parseFloat(key(a)) || 0);
+  ordered = [...topics].sort((a, b) => (parseFloat(key(b)) || 0) - (parseFloat(key(a)) || 0));
   for (const topic of topics) topic.querySelector(".key").textContent = key(topic);
-  more.before(...ordered);
   updateList();
 }
 
-function reveal(topic) {
-  if (!topic) return;
-  if (!matching.has(topic)) search.value = "";
+function openAlone(topic) {
+  if (topic && !matching.has(topic)) search.value = "";
   for (const other of topics) other.open = other === topic;
   updateList();
+}
+
+// Shows as much of it as fits, and always its heading.
+function reveal(topic) {
+  openAlone(topic);
   topic.scrollIntoView({ block: "nearest" });
+  topic.firstElementChild.scrollIntoView({ block: "nearest" });
+  topic.firstElementChild.focus({ preventScroll: true });
+}
+
+const linked = (hash) => topics.find((topic) => `#${topic.id}` === hash);
+const remember = (hash) => hash !== location.hash && history.pushState(null, "", hash);
+
+function followAddress() {
+  const topic = linked(location.hash);
+  if (["", "#topics"].includes(location.hash)) openAlone(null);
+  if (!topic) return;
+  reveal(topic);
+  // After Back, the browser restores its own position a moment later.
+  requestAnimationFrame(() => topic.open && reveal(topic));
 }
 
 if (topics.length) {
@@ -74,15 +126,25 @@ if (topics.length) {
     updateList();
   });
   document.addEventListener("toggle", updateMap, true);
-  const linked = (hash) => topics.find((topic) => `#${topic.id}` === hash);
   document.addEventListener("click", (event) => {
-    const link = event.target.closest("a");
-    if (map.contains(link)) event.preventDefault(); // the page must not jump away from the map
-    reveal(linked(link?.getAttribute("href")));
+    const heading = event.target.closest(".topic > summary");
+    const topic = heading?.parentElement ?? linked(event.target.closest("a")?.getAttribute("href"));
+    if (!topic || (!heading && (event.ctrlKey || event.metaKey))) return;
+    event.preventDefault();
+    const closing = heading && topic.open;
+    remember(closing ? "#topics" : `#${topic.id}`);
+    if (closing) topic.open = false;
+    else if (!heading) reveal(topic);
+    else {
+      const { top } = heading.getBoundingClientRect();
+      openAlone(topic);
+      scrollBy(0, heading.getBoundingClientRect().top - top); // one above it may have closed
+    }
   });
+  addEventListener("hashchange", followAddress);
   new ResizeObserver(nameBubbles).observe(map.parentElement);
   updateList();
-  reveal(linked(location.hash));
+  followAddress();
 }
 
 // The map
@@ -140,15 +202,19 @@ function pointAt(mark) {
   tip.hidden = !mark;
   if (!mark) return;
   mark.classList.add("pointed");
-  tip.textContent = tipFor(mark);
-  const { left, top, width } = mark.querySelector(".column, circle, .cross").getBoundingClientRect();
+  showTip(tipFor(mark), mark.querySelector(".column, circle, .cross").getBoundingClientRect());
+}
+
+function showTip(text, { left, top, width }) {
+  tip.hidden = false;
+  tip.textContent = text;
   const furthest = document.documentElement.clientWidth - tip.offsetWidth - 4;
   tip.style.left = `${Math.max(4, Math.min(left + (width - tip.offsetWidth) / 2, furthest))}px`;
   tip.style.top = `${Math.max(4, top - tip.offsetHeight - 6)}px`;
 }
 
 document.addEventListener("pointerover", ({ target }) => pointAt(target.closest("[data-tip], .map a")));
-document.addEventListener("scroll", () => pointAt(null));
+for (const event of ["scroll", "resize"]) addEventListener(event, () => pointAt(null));
 for (const chart of document.querySelectorAll(".chart")) {
   const marks = [...chart.querySelectorAll("[data-tip]")];
   chart.addEventListener("blur", () => chart.contains(pointed) && pointAt(null));

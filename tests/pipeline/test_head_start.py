@@ -1,0 +1,131 @@
+"""Inputs are digested once, on all cores, and nothing is started for a run with nothing new."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.pipeline.steps import run_steps
+from warploom.errors import InputError
+from warploom.params.pipeline import Pipeline
+from warploom.pipeline import head_start as starting
+from warploom.pipeline.naming import check_name
+from warploom.readers import sources
+from warploom.storage import objects
+from warploom.storage.manifest import Manifest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+LINKS = b"1 2\n2 3\n3 1\n"
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+@pytest.fixture
+def links(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_PIECE_BYTES", 5)
+    (tmp_path / "links.txt").write_bytes(LINKS)
+    return tmp_path / "links.txt"
+
+
+def params_for(path, store):
+    return Pipeline.checked({"name": "news", "store": str(store), "edges": {"paths": path}})
+
+
+def finish_head_start():
+    for thread in threading.enumerate():
+        if thread.name == "warploom-head-start":
+            thread.join()
+
+
+def test_a_large_file_s_digest_is_that_of_its_pieces(links):
+    pieces = "".join(sha256(LINKS[at : at + 5]) for at in (0, 5, 10))
+    assert sources.find_sources([links], "edges")[0].digest() == sha256(pieces.encode())
+
+
+def test_a_large_file_that_moved_is_known_to_a_store_of_format_1(links, tmp_path):
+    params = params_for(links, tmp_path).with_name("links", given=False)
+    then = Manifest("links", sources=[{"source": "elsewhere.txt", "digest": sha256(LINKS)}])
+    found = sources.find_sources([links], "edges")
+    check_name(params, then, lambda: found)
+    other = replace(then, sources=[{"source": "elsewhere.txt", "digest": sha256(b"other")}])
+    with pytest.raises(InputError, match="made from other files"):
+        check_name(params, other, lambda: found)
+
+
+def test_the_run_takes_the_digests_unless_the_file_has_changed(links, tmp_path, monkeypatch):
+    read, digest = [], sources.sha256_of
+    monkeypatch.setattr(sources, "sha256_of", lambda *a, **k: read.append(a) or digest(*a, **k))
+    with starting.head_start(params_for(links, tmp_path / "store")):
+        finish_head_start()
+        assert len(read) == 3
+        run_steps(tmp_path / "store", edges={"paths": links})
+        assert len(read) == 3
+        links.write_bytes(LINKS + b"3 4\n")
+        assert run_steps(tmp_path / "store", edges={"paths": links}).committed
+        assert len(read) == 7
+
+
+def test_the_gpu_is_started_only_for_a_new_source(links, tmp_path, monkeypatch):
+    started, warming = [], starting.warming
+    monkeypatch.setattr(starting, "warming", lambda *a: started.extend(a[1][:1]) or warming(*a))
+    for text, times in ((LINKS, 1), (LINKS, 1), (LINKS * 2, 2)):
+        links.write_bytes(text)
+        with starting.head_start(params_for(links, tmp_path / "store")):
+            finish_head_start()
+        run_steps(tmp_path / "store", edges={"paths": links})
+        assert len(started) == times
+
+
+def test_a_pipe_is_left_for_the_run(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")  # with no writer, opening it would never return
+    for path in (pipe, tmp_path / "pi*"):
+        with starting.head_start(params_for(path, tmp_path / "store")):
+            finish_head_start()
+    assert not (tmp_path / "store").exists()
+
+
+def test_a_run_with_nothing_new_makes_no_cuda_context(gpu, tmp_path):
+    options = {
+        "text": {"paths": str(EXAMPLES / "articles.jsonl")},
+        "edges": {"paths": str(EXAMPLES / "links.csv")},
+        "topics": {"topics": 4, "iterations": 5},
+        "compute": {"device": "cuda"},
+    }
+    script = (
+        "import json, sys\n"
+        "from tests.pipeline.steps import run_steps\n"
+        "from warploom.gpu_kernels import driver\n"
+        "run = run_steps(sys.argv[1], **json.loads(sys.argv[2]))\n"
+        "print(run.committed, driver.has_context(0))\n"
+    )
+    run_steps(tmp_path, **options)
+    command = [sys.executable, "-c", script, tmp_path, json.dumps(options)]
+    assert subprocess.check_output(command, cwd=EXAMPLES.parent).split() == [b"False", b"False"]
+
+
+def test_stored_files_are_checked_ahead_and_damage_is_still_mended(links, tmp_path, monkeypatch):
+    store = tmp_path / "store"
+    table = run_steps(store, edges={"paths": links}).draft.tables["vertices"]
+    content = (file := store / "objects" / table.name).read_bytes()
+    file.write_bytes(content[::-1])
+    threads, digest = [], objects.sha256_of
+
+    def noted(path):
+        threads.extend([threading.current_thread().name] * (path.parent == file.parent))
+        return digest(path)
+
+    monkeypatch.setattr(objects, "sha256_of", noted)
+    with starting.head_start(params_for(links, store)):
+        finish_head_start()
+        ahead = len(threads)
+        run_steps(store, edges={"paths": links})
+    assert len(threads) == ahead > 1
+    assert file.read_bytes() == content

@@ -1,0 +1,164 @@
+"""Times as people write them, true values, and windows."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from warploom.errors import InputError
+from warploom.params.timing import Timing
+from warploom.readers.tables.marks import read_times, read_truths
+from warploom.times import moments
+from warploom.times.moments import TIME, settled
+
+WRITTEN = {
+    "2015-01-01 00:00": ["2015", "2015.0", " 2015 ", "2015-Q1", "Q1 2015", "2015Q1"],
+    "1968-02-23 00:00": ["23/2/68", "68-02-23", "23-Feb-68"],
+    "2068-02-23 00:00": ["23/2/2068"],
+    "2015-02-01 00:00": ["2015-02", "201502", "Feb 2015", "02/2015", "2015 February"],
+    "2015-02-23 00:00": [
+        *("2015-02-23", "2015/2/23", "20150223", "23.02.2015", "2/23/15", "23-Feb-15"),
+        *("February 23rd, 2015", "Monday, 23 February 2015", "2015 Feb 23", "2015年2月23日"),
+        *("23 Feb. 2015", "2015-W09-1", "15年2月23日", "Mon 23.2.2015", "2/23/2015 12:00 AM"),
+    ],
+    "2015-02-23 14:00": ["Feb 23, 2015 at 2pm", "14:00 23/02/2015", "2/23/15 2:00 p.m."],
+    "2015-02-23 13:00": ["2015-02-23T14+01", "20150223T13Z", "2015-02-23T13"],
+    "2015-02-23 14:05": [
+        *("20150223T1405Z", "2015-02-23T1505+0100", "201502231405", "23/02/2015 14h05"),
+    ],
+    "2015-02-23 14:05:09": [
+        *("2015-02-23T14:05:09Z", "2015-02-23 06:05:09 -0800", "2015-02-23T19:35:09+05:30"),
+        *("Mon Feb 23 14:05:09 +0000 2015", "Mon, 23 Feb 2015 09:05:09 EST", "1424700309"),
+        *("Mon Feb 23 2015 15:05:09 GMT+0100 (CET)", "23/Feb/2015:14:05:09 +0000"),
+        *("1424700309000", "1424700309000000", "20150223T140509Z", "20150223140509"),
+        *("2015-02-23 14:05:09 +0000 UTC", "2/23/2015 2:05:09 PM", "Mon Feb 23 14:05:09 2015"),
+    ],
+    "2015-02-23 14:05:09.25": ["2015-02-23 14:05:09,25", "1424700309.25", "1424700309250"],
+}
+NO_TIMES = ["soon", "7", "42058", "2015-02-30", "13/13/2015", "14:05", "Feb 23", "2015-02-23 25:00"]
+NO_TIMES += ["20151341", "2015-02-23 10:00 XYZ", "2015.5", "-5", "in 2015", "9" * 30, "2015\0a"]
+
+
+def times(*files, **options):
+    read = [read_times(pa.array(cells), np.arange(len(cells)) + 2) for cells in files]
+    assert not any(bad.any() for _, bad in read)
+    found = settled([m for m, _ in read], "file {}, line {}".format, Timing.checked(options))
+    return [time for file in found for time in file.to_pylist()]
+
+
+def utc(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def test_each_spelling_is_read_alone_and_among_the_others():
+    pairs = [(cell, utc(meant)) for meant, cells in WRITTEN.items() for cell in cells]
+    assert [(cell, *times([cell])) for cell, _ in pairs] == pairs
+    cells, meant = zip(*pairs, ("", None), (None, None), ("NA", None), strict=True)
+    assert times(cells) == list(meant)
+
+
+def test_milliseconds_of_1976_are_not_taken_for_a_date_and_a_clock():
+    assert times([195955200000, 201502231405])[0] == utc("1976-03-18")
+
+
+def test_typed_columns_are_read():
+    noon = utc("2015-02-23 12:00")
+    files = [noon, None], [noon.replace(tzinfo=None)], [noon.timestamp(), float("nan")], [2015]
+    assert times(*files) == [noon, None, noon, noon, None, utc("2015-01-01")]
+
+
+@pytest.mark.parametrize("cell", NO_TIMES)
+def test_what_is_no_time_is_found(cell):
+    assert read_times(pa.array([cell]), np.arange(1))[1].tolist() == [True]
+    assert read_times(pa.array(["2015", cell]), np.arange(2))[1].tolist() == [False, True]
+
+
+def test_other_dates_or_the_option_tell_whether_the_day_comes_first():
+    april, march = utc("2015-04-03"), utc("2015-03-04")
+    assert times(["03/04/2015", "13/04/2015"])[0] == april
+    assert times(["03/04/2015"], ["04/13/2015"])[0] == march
+    assert times(["03/04/2015", "13/04/2015"], ["03/04/2015", "04/13/2015"])[::2] == [april, march]
+    assert times(["03/04/2015"], date_order="mdy") == [march]
+    for others in ([], [["13/04/2015"], ["04/13/2015"]]):
+        with pytest.raises(InputError, match=r"file 0, line 3: .*3 April 2015 or 4 March.*order"):
+            times(["04/04/2015", "03/04/2015"], *others)
+
+
+def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
+    monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    day_first, year_first = utc("2023-02-15"), utc("2015-02-23")
+    for cells in (["15-02-23"], ["15.02.23 10:00", "16.02.24"], ["2015-02-23", "15/02/23"]):
+        with pytest.raises(
+            InputError, match=r"line \d: .*15 February 2023 or 23 February 2015.*ymd"
+        ):
+            times(cells)
+    with pytest.raises(InputError, match="1 February 2003 or 2 January 2003 or 3 February 2001"):
+        times(["01/02/03"])
+    assert times(["15-02-23"], date_order="dmy") == [day_first]
+    assert times(["15-02-23"], date_order="ymd") == [year_first]
+    for other in ("16-02-2023", "3-2-23", "16-02-99", "30-01-23"):
+        assert times(["15-02-23", other])[0] == day_first
+    for other in ("99-12-01", "15-3-1", "00-02-01", "15-03-31"):
+        assert times(["15-02-23", other])[0] == times(["15-02-23"], [other])[0] == year_first
+    assert times(["01/02/03", "12/25/03"])[0] == utc("2003-01-02")
+    assert times(["30-01-23"], date_order="ymd") == [utc("2030-01-23")]
+    for files, order in (([["15-02-23"], ["02/23/2015"]], None), ([["15-02-23"]], "mdy")):
+        with pytest.raises(InputError, match="could be"):
+            times(*files, date_order=order)
+    with pytest.raises(InputError, match="could be"):
+        times(["03/04/2015"], date_order="ymd")
+
+
+def test_only_times_without_a_zone_are_in_the_pipelines():
+    cells = ["2015-02-23", "2015-07-01 12:00", "2015-02-23T00:00Z", "1424649600"]
+    meant = ["2015-02-23 05:00", "2015-07-01 16:00", "2015-02-23", "2015-02-23"]
+    assert times(cells, timezone="America/New_York") == list(map(utc, meant))
+    assert times([date(2015, 2, 23)], timezone="Asia/Tokyo") == [utc("2015-02-22 15:00")]
+
+
+@pytest.mark.parametrize(
+    ("options", "start", "end"),
+    [
+        ({"window": "3d", "as_of": "2015-02-23"}, "2015-02-21", "2015-02-24"),
+        ({"window": "2 weeks", "as_of": date(2015, 2, 23)}, "2015-02-10", "2015-02-24"),
+        ({"window": "1m", "as_of": "2015-02"}, "2015-02-01", "2015-03-01"),
+        ({"window": "5y", "as_of": 2015}, "2011-01-01", "2016-01-01"),
+        (  # the clocks go forward in it
+            {"window": "1d", "as_of": "2015-03-29", "timezone": "Europe/Paris"},
+            "2015-03-28 23:00",
+            "2015-03-29 22:00",
+        ),
+    ],
+)
+def test_a_window_is_whole_days(options, start, end):
+    assert Timing.checked(options).span() == tuple(utc(t).timestamp() * 1e6 for t in (start, end))
+
+
+def test_a_window_ends_today_unless_told():
+    now = datetime.now(UTC)
+    start, end = Timing(window="2d").span()
+    assert start < now.timestamp() * 1e6 < end <= (now + timedelta(days=1.1)).timestamp() * 1e6
+    assert Timing().span() is None
+    assert Timing(as_of="2015").span().start is Timing(window="99999y").span().start is None
+
+
+@pytest.mark.parametrize("options", [{"window": "90"}, {"window": "0d"}, {"as_of": "2015-02-30"}])
+def test_a_wrong_window_is_refused(options):
+    with pytest.raises(InputError, match="such as"):
+        Timing.checked(options)
+
+
+def test_any_time_deletes_but_one_that_means_never():
+    never = ["0000-00-00 00:00:00", "0001-01-01T00:00:00Z", "1970-01-01 00:00:00", "9999-12-31"]
+    true, bad = read_truths(pa.array([*never, "1424700309", "2/23/2015", "3/4/2015"]))
+    assert (true.tolist(), bad.any()) == ([False] * 4 + [True] * 3, False)
+    assert read_truths(pa.array([utc("0001-01-01"), utc("2015-02-23")], TIME))[0].tolist() == [0, 1]
+
+
+def test_true_values():
+    cells = ["TRUE", "1", " yes", "2015-02-23 10:00", "false", "0", "", None, "NULL", "maybe"]
+    true, bad = read_truths(pa.array(cells))
+    assert (true.tolist(), bad.tolist()) == ([True] * 4 + [False] * 6, [False] * 9 + [True])
+    for typed in ([True, False, None], [1, 0, None], [1.0, 0.0, float("nan")]):
+        assert read_truths(pa.array(typed))[0].tolist() == [True, False, False]

@@ -1,0 +1,1 @@
+"""Columns of times, as people write them, to instants."""
