@@ -110,6 +110,18 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
         times(["03/04/2015"], date_order="ymd")
 
 
+def test_around_a_months_name_the_year_comes_first_only_on_request():
+    day_first, year_first = utc("2023-02-15"), utc("2015-02-23")
+    for cell in ("15-Feb-23", "15 February 23", "15/feb/23 00:00", "15 Feb. 23"):
+        assert times([cell]) == times([cell], date_order="dmy") == [day_first]
+        assert times([cell], date_order="mdy") == [day_first]
+        assert times([cell], date_order="ymd") == [year_first]
+    assert times(["15-Feb-23"], ["15-03-31"])[0] == day_first
+    for other in ("16-Feb-68", "16-Feb-00", "16-Feb-30"):  # these show that the day is first
+        assert times(["15-Feb-23", other], date_order="ymd")[0] == day_first
+    assert times(["15-Feb-2023", "68-Feb-23"], date_order="ymd") == [day_first, utc("1968-02-23")]
+
+
 def test_only_times_without_a_zone_are_in_the_pipelines():
     cells = ["2015-02-23", "2015-07-01 12:00", "2015-02-23T00:00Z", "1424649600"]
     meant = ["2015-02-23 05:00", "2015-07-01 16:00", "2015-02-23", "2015-02-23"]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dateutil.parser import parse
 
 _THREE_NUMBERS = re.compile(r"(?<![\d/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d?|\d{4})(?![\d/-])")
+_MONTH_BETWEEN = re.compile(r"(?<![\w/.-])(\d\d)([-/. ]+[A-Za-z]{3,9}[-/. ]+)(\d\d)(?![\w/-])")
 _SHORT_YEAR = re.compile(r"(?<!\d)\d\d(?=[年년])")
 _QUARTER = re.compile(r"(?i)\bQ([1-4])\b|(?<=\d{4})Q([1-4])$")
 _COUNTERS = str.maketrans(dict.fromkeys("年月日년월일", " "))
@@ -25,6 +26,7 @@ class Day(NamedTuple):
     dmy: date | None
     mdy: date | None
     ymd: date | None
+    usually_dmy: bool = False  # as in 23-Feb-15, which is how spreadsheets print dates
 
 
 @lru_cache(1 << 16)
@@ -34,14 +36,19 @@ def read_day(text: str) -> Day | None:
     if len(text) > _LONGEST:
         return None
     with suppress(ValueError):
-        return Day(*[date.fromisoformat(text)] * 3)
+        return Day(iso := date.fromisoformat(text), iso, iso)
     text = _QUARTER.sub(lambda q: f" {date(2000, 3 * int(q[1] or q[2]) - 2, 1):%b} ", text)
     if numbers := _THREE_NUMBERS.search(text):
         a, b, c = numbers.groups()
         year_first = _among_words(numbers, a, b, c) if len(a) == 2 >= len(c) else None
         day = Day(_among_words(numbers, c, b, a), _among_words(numbers, c, a, b), year_first)
     else:
-        day = Day(*[_parsed(text)] * 3)
+        found = _parsed(text)
+        day = Day(found, found, found)
+        if found and (around := _MONTH_BETWEEN.search(text)) and found.day == int(around[1]):
+            turned = _parsed(_MONTH_BETWEEN.sub(rf"{_year(around[1])}\2\3", text))
+            is_day = turned and turned.day == int(around[3])
+            day = Day(found, found, turned if is_day else None, usually_dmy=True)
     return day if any(day) else None
 
 

@@ -33,6 +33,7 @@ MOMENTS = pa.struct(
 KNOWN, LOCAL, BAD = 1, 2, 4  # an empty cell has no flag
 _ORDERS = {"dmy": 8, "mdy": 16, "ymd": 32}  # a date has the flags of those in which it is no day
 _ALL = sum(_ORDERS.values())
+_USUALLY_DMY = 64  # its year comes first only if the user says so
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 _SECOND, _DAY = 10**6, 86_400 * 10**6
@@ -90,6 +91,8 @@ def settled(
     if they agree.
     """
     reads = [_Read(*(_field(file, name) for name in _Read._fields)) for file in files]
+    if timing.date_order != "ymd":
+        reads = [read._replace(turn=read.turn * (read.form & _USUALLY_DMY == 0)) for read in reads]
     shown = [_orders_of(read, timing.date_order) for read in reads]
     usual = {orders for orders in shown if orders.bit_count() < 2}
     agreed = usual.pop() if len(usual) == 1 else _ALL
@@ -293,7 +296,9 @@ def _midnight(before: str, after: str) -> tuple[int, int, int, int]:
     minutes = int(zone["h"] or 0) * 60 + int(zone["m"] or 0)
     minutes = _ZONE_HOURS.get(name, 0) * 60 + (-minutes if zone["sign"] == "-" else minutes)
     form = KNOWN | (0 if name or zone["sign"] else LOCAL)
-    form |= sum(flag for flag, each in zip(_ORDERS.values(), day, strict=True) if not each)
-    first = next(filter(None, day))
-    shift, turn = (((each or first) - first).days for each in day[1:])
+    dates = day.dmy, day.mdy, day.ymd
+    form |= sum(flag for flag, each in zip(_ORDERS.values(), dates, strict=True) if not each)
+    form |= _USUALLY_DMY * day.usually_dmy
+    first = next(filter(None, dates))
+    shift, turn = (((each or first) - first).days for each in dates[1:])
     return (first - _EPOCH).days * _DAY - minutes * 60 * _SECOND, form, shift, turn
