@@ -11,10 +11,12 @@ from warploom.values.arrays import HostArray
 _LT, _GT, _AMP, _AT, _SLASH, _DOT, _COLON, _SEMI, _POUND = b"<>&@/.:;#"
 _BANG, _QUERY, _EQUALS, _QUOTE, _DASH, _UNDER, _PLUS, _PERCENT, _SPACE, _W = b'!?="-_+% w'
 # Short words as numbers, for `_spells`. Numba would compile it anew for each plain int.
-_WWW, _AMP_NAME, _SCRIPT, _STYLE, _CDATA, _COM, _ORG, _EDU, _GOV, _CO, _LY = (
+_WWW, _AMP_NAME, _SCRIPT, _STYLE, _CDATA = (
     cast(int, np.int64(int.from_bytes(word, "little")))
-    for word in b"www amp; script style ![cdata[ .com .org .edu .gov .co .ly".split()
+    for word in b"www amp; script style ![cdata[".split()
 )
+_DOMAINS = np.frombuffer(b".com.org.edu.gov", "<u4").astype(np.int64)
+_COUNTRIES = np.frombuffer(b"aubebrcachcncodeeseufrglinitjplymenlrutvuk", "<u2").astype(np.int64)
 _LONGEST_ENTITY = 32
 _STRETCH = 64  # bytes that are tested at once, with vector instructions
 
@@ -156,8 +158,9 @@ def _is_address(text: HostArray, at: int) -> bool:
         return False
     if _byte(text, at - 1) == _COLON:
         return _byte(text, at + 1) == _SLASH and _is_letter(_byte(text, at - 2))
-    for ending, length in ((_COM, 4), (_ORG, 4), (_EDU, 4), (_GOV, 4), (_CO, 3), (_LY, 3)):
-        if _spells(text, at - length, ending):
+    short = _byte(text, at - 3) == _DOT
+    for ending in _COUNTRIES if short else _DOMAINS:
+        if _spells(text, at - (2 if short else 4), ending):
             return True
     return False
 

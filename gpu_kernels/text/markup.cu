@@ -37,13 +37,21 @@ __device__ inline bool spells(const u8* at, const char* word) {
   return true;
 }
 
+// Not "io" or "net", nor all pairs of letters: "socket.io/express" and "node.js/npm" are words.
+__device__ inline bool is_country(const u8* at) {
+  if (!is_letter(at[0]) || !is_letter(at[1])) return false;
+  for (const char* code = "aubebrcachcncodeeseufrglinitjplymenlrutvuk"; *code; code += 2)
+    if ((at[0] | 32) == code[0] && (at[1] | 32) == code[1]) return true;
+  return false;
+}
+
 // At the dot of "www.", or the first slash of "https://" or of a common domain's path.
 __device__ inline bool is_address(const u8* at) {
   if (*at == '.') return spells(at - 3, "www") && !is_alnum(at[-4]) && is_alnum(at[1]);
   if (*at != '/') return false;
   if (at[-1] == ':') return at[1] == '/' && is_letter(at[-2]);
   return spells(at - 4, ".com") || spells(at - 4, ".org") || spells(at - 4, ".edu") ||
-         spells(at - 4, ".gov") || spells(at - 3, ".co") || spells(at - 3, ".ly");
+         spells(at - 4, ".gov") || (at[-3] == '.' && is_country(at - 2));
 }
 
 __device__ inline Span address(const u8* at) {

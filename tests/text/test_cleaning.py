@@ -14,6 +14,8 @@ CASES = {
     "(HTTP://A.B) ftp://files/x.tar www.example.de/x WWW.Example.com": "",
     "awww.nice www. word": "awww nice www word",
     "bit.ly/2xYz pic.twitter.com/abc amazon.com node.js/express": "amazon com node js express",
+    "youtu.be/dQw4 GOO.GL/x bbc.co.uk/news/world spiegel.de/a t.me/b": "",
+    "asp.net/mvc socket.io/node to.be or/not .b/c": "asp net mvc socket io node to be or not b c",
     "read https://ru.wikipedia.org/wiki/Москва today": "read today",
     "«https://a.org/x»then https://a.org/x…more": "then more",
     "https://a.org/?next=https://b.org/www.c.org/d end": "end",
