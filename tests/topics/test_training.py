@@ -205,6 +205,27 @@ class Crashing:
         return self.saved
 
 
+@pytest.mark.usefixtures("as_if_large")
+def test_many_topics_form_before_alpha_is_learnt(device, monkeypatch):
+    monkeypatch.setattr(sweeps, "CHECKPOINT_SECONDS", 0)
+    corpus = planted(60, 30, [0.1] * 4)
+
+    def learnt_by_sweep_10(**options):
+        checkpoints = Crashing(at=10)
+        with pytest.raises(Interrupted):
+            fit(corpus, device, checkpoints=checkpoints, iterations=24, **options)
+        return np.ptp(checkpoints.saved[1]["alpha"]) > 0, checkpoints
+
+    assert learnt_by_sweep_10(topics=200)[0]
+    learnt, checkpoints = learnt_by_sweep_10(topics=201)
+    assert not learnt
+    unbroken = fit(corpus, device, topics=201, iterations=24)
+    assert np.ptp(unbroken.alpha) > 0
+    resumed = fit(corpus, device, checkpoints=checkpoints, topics=201, iterations=24)
+    assert (resumed.alpha == unbroken.alpha).all()
+    assert learnt_by_sweep_10(topics=201, warm_start=WarmStart(unbroken.word_topic, 0.5))[0]
+
+
 @samplers
 @pytest.mark.usefixtures("as_if_large")
 def test_a_resumed_run_ends_as_an_unbroken_one(device, sampler, monkeypatch):

@@ -11,6 +11,7 @@ from warploom.values.topics import Seeds, WarmStart
 
 LEARN_EVERY = 10  # sweeps
 _STEPS = 10
+_FORMING_SWEEPS = 50
 _SEED_WEIGHT = 2  # times a seed word's tokens, in its topic's prior
 
 
@@ -19,13 +20,19 @@ def first_alpha(params: LdaParams) -> HostArray:
     return np.full(params.n_topics, params.alpha or min(0.1, 50 / params.n_topics))
 
 
+def forming_sweeps(iterations: int) -> int:
+    """How long many topics need to form from a random start. A smaller alpha would hinder them."""
+    return min(_FORMING_SWEEPS, iterations // 2)
+
+
 class AlphaLearner:
     """Minka's fixed point for a Dirichlet-multinomial, on Wallach's histograms of the counts.
 
     Histograms are integers, so the result does not depend on how the documents are shared out.
     """
 
-    def __init__(self, lengths: HostArray, bins: int, start: HostArray) -> None:
+    def __init__(self, lengths: HostArray, bins: int, start: HostArray, first: int = 0) -> None:
+        self.first = first  # the earliest sweep after which it may learn
         edges = bin_starts(bins + 1)
         middles = (edges[:-1] + edges[1:] - 1) / 2
         # digamma(a + n) - digamma(a) is the sum of 1 / (a + i) for i < n: here, a bin at a time.

@@ -75,7 +75,7 @@ def run_sweeps(
             for phase in range(PHASES):
                 run_phase(replicas, phase, key_for(params.seed, state.done, phase), in_turn)
             state.done += 1
-            if learner and state.done in learning:
+            if learner and state.done in learning and state.done >= learner.first:
                 state.alpha = learner.step(
                     state.alpha, np.sum(replicas.call(Replica.histogram), axis=0)
                 )

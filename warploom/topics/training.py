@@ -22,10 +22,23 @@ from warploom.progress import timed
 from warploom.topics import quality, shards
 from warploom.topics.checkpoints import FirstRun, Remembered, SecondRun
 from warploom.topics.held_out import MOST_DOCUMENTS, HeldOut
-from warploom.topics.priors import AlphaLearner, first_alpha, pseudo_counts, with_seeds
+from warploom.topics.priors import (
+    AlphaLearner,
+    first_alpha,
+    forming_sweeps,
+    pseudo_counts,
+    with_seeds,
+)
 from warploom.topics.reading import Spread, outliving
 from warploom.topics.replica import Replica, ReplicaSpec
-from warploom.topics.start import Start, carried_start, find_start, is_worthwhile, working_bytes
+from warploom.topics.start import (
+    MOST_TOPICS,
+    Start,
+    carried_start,
+    find_start,
+    is_worthwhile,
+    working_bytes,
+)
 from warploom.topics.sweeps import State, gather_assignments, key_for, run_sweeps
 from warploom.values.arrays import HostArray, to_host
 from warploom.values.corpus import Corpus
@@ -34,7 +47,7 @@ from warploom.values.execution import KernelConfig
 from warploom.values.hints import Hints
 from warploom.values.topics import Checkpoints, Lineage, Scoring, Seeds, TopicModel, WarmStart
 
-REVISION = 9  # rises whenever a seed comes to give other topics
+REVISION = 10  # rises whenever a seed comes to give other topics
 
 SMALL_TOKENS = 100_000
 _MOST_HELD = 0.2  # of the documents, in a small corpus
@@ -262,6 +275,8 @@ class Training:
         losses, furthest, ceiling = 0, 0, math.inf
         learnt = self.alpha is not None and self.params.alpha is None
         alpha = np.asarray(self.alpha) if learnt else first_alpha(self.params)
+        unformed = start is None and self.prior is None and self.shape.topics > MOST_TOPICS
+        forming = forming_sweeps(self.params.iterations) if unformed else 0
         while True:
             workers, specs = team.workers(), []
             checkpoints = checkpoints or (Remembered() if workers[0].remote else None)
@@ -273,7 +288,7 @@ class Training:
                 with timed(self.seconds, "index"):
                     topics = saved[1]["assignments"] if saved else start
                     specs = self.specs(workers, held_out, topics, ceiling)
-                return self._attempt(workers, specs, state, checkpoints)
+                return self._attempt(workers, specs, state, checkpoints, forming)
             except WorkerLostError as error:
                 losses += 1
                 if losses > shards.MOST_LOSSES:
@@ -322,12 +337,13 @@ class Training:
         specs: Sequence[ReplicaSpec],
         state: State,
         checkpoints: Checkpoints | None,
+        forming: int,
     ) -> TopicModel:
         params, seconds, held_out, learner = self.params, self.seconds, specs[0].held_out, None
         with timed(seconds, "index"):
             if params.alpha is None:
                 lengths = held_out.trained_lengths(self.offsets)
-                learner = AlphaLearner(lengths, self.shape.bins, first_alpha(params))
+                learner = AlphaLearner(lengths, self.shape.bins, first_alpha(params), forming)
             replicas = Actors(workers, [partial(Replica, spec) for spec in specs])
         with replicas:
             run_sweeps(replicas, state, params, learner, checkpoints, seconds)
