@@ -10,6 +10,8 @@ import logging
 import os
 import threading
 import time
+from contextvars import copy_context
+from functools import cached_property
 
 import httpx
 from prefect._internal.concurrency.services import QueueService
@@ -33,8 +35,7 @@ class Contact:
     """A hook on a client's requests, which makes them fail at once while its server is lost."""
 
     def __init__(self) -> None:
-        self._http = get_client({}, sync_client=True)._client  # a new one, as it may be needed last
-        self._http.headers["Connection"] = "close"
+        self._context = copy_context()  # it has the server's address and secret
         self._probing = threading.Lock()
         self._lost_at: float | None = None
 
@@ -70,6 +71,13 @@ class Contact:
                 time.sleep(0.5)
             self._lost_at = None
             return True
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        """A new one, as it may be needed last. Few runs probe, and its certificates load slowly."""
+        http = self._context.run(get_client, {}, sync_client=True)._client
+        http.headers["Connection"] = "close"
+        return http
 
     def _probe(self) -> bool:
         request = self._http.build_request(

@@ -4,13 +4,15 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prefect import runtime
-from prefect.deployments.runner import RunnerDeployment
 
 from warploom.flows.long_lists import restored
 from warploom.pipeline.file import anchored
+
+if TYPE_CHECKING:
+    from prefect.deployments.runner import RunnerDeployment
 
 _TABS = {"files": "Files", "integer": "Number", "array": "List", "string": "Word"}
 _FOLDERS = "WARPLOOM_PIPELINE_FOLDERS"
@@ -28,7 +30,7 @@ def filled_in(sent: dict[str, Any]) -> dict[str, Any]:
     return anchored(options, Path(folder)) if folder else options
 
 
-def tidy_form(deployment: RunnerDeployment) -> None:
+def tidy_form(deployment: "RunnerDeployment") -> None:
     """An optional value becomes a field that may be left empty, not a choice of two types."""
     schema = deployment._parameter_openapi_schema  # Prefect has no public way to change it
     schema.properties["params"]["title"] = "Pipeline"

@@ -24,6 +24,7 @@ from warploom.params.base import Params
 Work = Callable[[Any], dict[str, Any]]
 
 _outcome: ContextVar[Future[dict[str, Any]] | None] = ContextVar("outcome", default=None)
+_withheld = ContextVar("withheld", default=False)
 
 
 class SturdyFlow(Flow[..., dict[str, Any]]):
@@ -32,13 +33,26 @@ class SturdyFlow(Flow[..., dict[str, Any]]):
         outcome: Future[dict[str, Any]] = Future()
         token = _outcome.set(outcome)
         try:
-            return super().__call__(*args, **kwargs)
+            given = super().__call__(*args, **kwargs)
+            if not _withheld.get():
+                return given
         except httpx.HTTPError:
             if not outcome.done():
                 raise
         finally:
             _outcome.reset(token)
         return outcome.result()
+
+    def once(self, params: Params) -> dict[str, Any]:
+        """Likewise, but Prefect is not given the result, which it would slowly search for futures.
+
+        Not for a call inside another flow, whose retry would take the result from Prefect.
+        """
+        token = _withheld.set(True)
+        try:
+            return dict(self(params))
+        finally:
+            _withheld.reset(token)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """What the server records of a call. The work is given the parameters themselves."""
@@ -75,7 +89,8 @@ def sturdy_flow(**options: Any) -> Callable[[Work], SturdyFlow]:
                 outcome.set_exception(error)
             if deployed and _outcome.get() is None:
                 threading.Thread(target=_see_out, args=[server], daemon=True).start()
-            return outcome.result()
+            result = outcome.result()
+            return {} if _withheld.get() else result
 
         # Our own check tells a mistake as the command does.
         return SturdyFlow(noted, validate_parameters=False, **options)

@@ -2,7 +2,14 @@
 
 from warploom.doubts import doubt
 from warploom.pipeline import triangles
-from warploom.pipeline.drafting import draft, examples_ref, overview_ref, presented, profiles_ref
+from warploom.pipeline.drafting import (
+    draft,
+    examples_ref,
+    overview_ref,
+    presented,
+    profiles_ref,
+    typical_ref,
+)
 from warploom.pipeline.results import TOPICS
 from warploom.pipeline.run import Run
 from warploom.result import Analysis, LeftOutError
@@ -51,9 +58,9 @@ def topic_tables(run: Run) -> None:
 
 @step
 def map_topics(run: Run) -> None:
-    """Store each topic's telling words and its place on the report's map."""
+    """Store each topic's telling words, typical documents and place on the report's map."""
     with run.step("map_topics"):
-        profiles_ref(run)
+        run.side_by_side(profiles_ref, typical_ref)
 
 
 @step

@@ -99,7 +99,7 @@ def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: b
                 from warploom.flows.running import connected
 
             with connected():
-                _show(pipeline(params), params, summary, json)
+                _show(pipeline.once(params), params, summary, json)
     except GatesFailedError as failure:
         _show(failure.summary, params, summary, json)
         raise

@@ -1,5 +1,6 @@
 """Turns a run's results into the version to be: their JSON and tables, and the gates' verdicts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -128,15 +129,27 @@ def _texts(run: Run) -> Ref:
 def examples_ref(run: Run) -> Ref:
     others = (presented(run, result) for result in run.results if result is not TOPICS)
     linked = [vertex for each in others for vertex in each["mentions"]]
-    model, ingested = run.refs["topics"], run.refs["ingest_text"]
-    key = [model, ingested, run.refs.get("live"), linked, examples.REVISION]
-    return run.substep("examples", key, partial(_make_examples, run, linked))
+    typical = typical_ref(run)
+
+    def make() -> Ref:
+        return run.store.put_table(_examples(run, linked, run.load(typical)))
+
+    return run.substep("examples", [*_examples_key(run), linked], make)
 
 
-def _make_examples(run: Run, linked: list[Any]) -> Ref:
+def typical_ref(run: Run) -> Ref:
+    """Most of the examples, and those that need not wait for the analyses."""
+    return run.substep("typical", _examples_key(run), partial(_examples, run))
+
+
+def _examples_key(run: Run) -> list[Any]:
+    read = (run.refs.get(name) for name in ("topics", "ingest_text", "records", "live"))
+    return [*read, examples.REVISION]
+
+
+def _examples(run: Run, linked: Sequence[Any] = (), typical: pa.Table | None = None) -> pa.Table:
     model, records = run.load(run.refs["topics"]), run.load(run.refs["records"])
-    texts = partial(_texts_at, run)
-    return run.store.put_table(examples.examples_table(model, records, texts, linked))
+    return examples.examples_table(model, records, partial(_texts_at, run), linked, typical)
 
 
 def _texts_at(run: Run, rows: HostArray) -> pa.Array:

@@ -30,26 +30,41 @@ def examples_table(
     records: pa.Table | None = None,
     texts: Callable[[HostArray], pa.Array] | None = None,
     linked: Sequence[Any] = (),
+    typical: pa.Table | None = None,
 ) -> pa.Table:
     """Each topic's most typical documents, best first, then those with a vertex id in `linked`.
 
     The columns are `id`, `title` and `excerpt` (null without `texts`, which gives the content of
-    some rows), and for the typical ones `topic` and its `weight` in the document.
+    some rows), and for the typical ones `topic` and its `weight` in the document. `typical` is the
+    table without `linked`, if that is at hand.
     """
-    rows, topics, weights = _typical(model)
     records = pa.table({"id": np.arange(model.documents)}) if records is None else records
-    others = _rows_with(linked, records["id"]) if linked else []
-    chosen, blank = np.array([*rows, *others], np.int64), [None] * len(others)
+    if typical is None:
+        rows, topics, weights = _typical(model)
+        ids = [model.lineage.ids[k] for k in topics]
+        typical = _described(rows, ids, weights.tolist(), records, texts)
+    others = np.array(_rows_with(linked, records["id"]) if linked else [], np.int64)
+    blank = [None] * len(others)
+    return pa.concat_tables([typical, _described(others, blank, blank, records, texts)])
+
+
+def _described(
+    chosen: HostArray,
+    topics: Sequence[int | None],
+    weights: Sequence[float | None],
+    records: pa.Table,
+    texts: Callable[[HostArray], pa.Array] | None,
+) -> pa.Table:
     theirs = records.take(chosen)
     openings: list[tuple[str | None, str | None]] = [(None, None)] * len(chosen)
-    if texts is not None:
+    if texts is not None and len(chosen):
         columns = texts(chosen), theirs["id"], titles_of(theirs)
         openings = list(map(_opening, *(column.to_pylist() for column in columns)))
     return pa.table(
         {
             "id": theirs["id"],
-            "topic": pa.array([model.lineage.ids[k] for k in topics] + blank, pa.int32()),
-            "weight": pa.array(weights.tolist() + blank, pa.float64()),
+            "topic": pa.array(topics, pa.int32()),
+            "weight": pa.array(weights, pa.float64()),
             "title": pa.array([title for title, _ in openings], pa.string()),
             "excerpt": pa.array([excerpt for _, excerpt in openings], pa.string()),
         }

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from warploom.gpu_kernels import carrying
 from warploom.gpu_kernels.threads import slices, spread
@@ -116,10 +115,20 @@ def _match(
     rough = (new.large_cells().T @ old.large_cells()).toarray()
     rough[rough < RELATED - 0.1] = 0  # two poor matches must not outweigh a good one
     rough[range(len(partners)), list(partners)] = 2  # more than any two other pairs are worth
-    ours, theirs = linear_sum_assignment(rough**2, maximize=True)
+    ours, theirs = _best_pairs(rough**2)
     found = zip(ours.tolist(), _likenesses(new, old, ours, theirs), strict=True)
     before = dict(zip(ours.tolist(), theirs.tolist(), strict=True))
     return before, {k: likeness for k, likeness in found if likeness.cosine >= RELATED}
+
+
+def _best_pairs(worth: HostArray) -> tuple[HostArray, HostArray]:
+    """Rows and columns, one to one. On most nights, each topic is most like its own old self."""
+    if len(worth) <= worth.shape[1] and (worth.diagonal() >= worth.max(axis=1)).all():
+        return np.arange(len(worth)), np.arange(len(worth))
+    from scipy.optimize import linear_sum_assignment  # half a second
+
+    ours, theirs = linear_sum_assignment(worth, maximize=True)
+    return ours, theirs
 
 
 def _since_labelled(model: TopicModel, ids: dict[int, int], anchor: Anchor) -> dict[int, _Likeness]:

@@ -75,8 +75,9 @@ class SparseCounts:
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), np.diff(self.offsets))
 
     def row_sums(self) -> HostArray:
-        running = np.concatenate([[0], np.cumsum(self.values, dtype=np.int64)])
-        return np.diff(running[self.offsets])
+        sums, filled = np.zeros(self.shape[0], np.int64), np.diff(self.offsets) > 0
+        sums[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled], dtype=np.int64)
+        return sums
 
     def column_sums(self) -> HostArray:
         return np.bincount(self.columns, self.values, self.width).astype(np.int64)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from warploom.formatting import counted, duration, number, percent
+from warploom.parallel import in_order
 from warploom.result import Figure, Grid, Result, Section, Summary
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ class TopicsResult(Result):
     def tables(self, value: TopicModel, records: pa.Table | None) -> dict[str, pa.Table]:
         from warploom.values.topic_tables import table_of  # PyArrow is slow to import
 
-        return {name: table_of(name, value, records) for name in self.table_names}
+        made = in_order(lambda name: table_of(name, value, records), self.table_names)
+        return dict(zip(self.table_names, made, strict=True))
 
     def page(self, value: TopicModel) -> dict[str, Any]:
         return {
