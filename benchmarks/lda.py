@@ -1,7 +1,8 @@
 """Verifies, then times, LDA on one GPU: python -m benchmarks.lda [PART...] [--out DIR]
 
 news       both samplers at 1,024 topics, and how soon they reach CuLDA's held-out likelihood
-sizes      other numbers of topics, and a learnt alpha
+defaults   the default sampler, start and learnt priors, from 20 topics, on articles and on posts
+sizes      other numbers of topics
 abstracts  738 million tokens
 
 Every run starts from host arrays. Its counts are checked, and its quality is scored, from its
@@ -60,7 +61,8 @@ class Workload:
 
     def held_out(self, model: Any) -> float:
         tokens = self.tokens.words, upload(model.assignments), *self.test[:2]
-        priors = {"alpha": 50 / model.n_topics, "beta": BETA}
+        # One prior for all learnt ones, so that only the topics are judged.
+        priors = {"alpha": model.params.alpha or min(0.1, 50 / model.n_topics), "beta": BETA}
         return lda_quality.held_out_likelihood(*tokens, **self._sizes(model), **priors)
 
     def recovery(self, model: Any) -> float:
@@ -137,17 +139,24 @@ def news(repeats: int) -> Iterator[list[object]]:
         yield measure("news", repeats, sampler=sampler)
 
 
+def defaults(repeats: int) -> Iterator[list[object]]:
+    for name in ("news", "posts"):
+        for topics in (20, 50, 200):
+            yield measure(name, repeats, topics=topics, alpha=None)
+    yield measure("news", repeats, alpha=None)
+
+
 def sizes(repeats: int) -> Iterator[list[object]]:
     yield measure("news", repeats, topics=1000)
-    for options in ({"alpha": None}, {"topics": 20}, {"topics": 10_000}):
-        yield measure("news", 1, **options)
+    for topics in (20, 10_000):
+        yield measure("news", 1, topics=topics)
 
 
 def abstracts(repeats: int) -> Iterator[list[object]]:
     yield measure("abstracts", 1)
 
 
-PARTS = {part.__name__: part for part in (news, sizes, abstracts)}
+PARTS = {part.__name__: part for part in (news, defaults, sizes, abstracts)}
 
 
 def page(parts: Sequence[str], repeats: int) -> Iterator[str]:
