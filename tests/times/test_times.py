@@ -112,14 +112,28 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
 
 def test_around_a_months_name_the_year_comes_first_only_on_request():
     day_first, year_first = utc("2023-02-15"), utc("2015-02-23")
-    for cell in ("15-Feb-23", "15 February 23", "15/feb/23 00:00", "15 Feb. 23"):
+    for cell in ("15-Feb-23", "15 February 23", "15/feb/23 00:00", "15 Feb. 23", "15FEB23"):
         assert times([cell]) == times([cell], date_order="dmy") == [day_first]
         assert times([cell], date_order="mdy") == [day_first]
         assert times([cell], date_order="ymd") == [year_first]
     assert times(["15-Feb-23"], ["15-03-31"])[0] == day_first
-    for other in ("16-Feb-68", "16-Feb-00", "16-Feb-30"):  # these show that the day is first
-        assert times(["15-Feb-23", other], date_order="ymd")[0] == day_first
+    assert times(["15-Mar-3", "00-Jan-05"], date_order="ymd") == [
+        utc("2015-03-03"),
+        utc("2000-01-05"),
+    ]
+    for other in ("16-Feb-68", "16-Feb-00", "16-Feb-30"):
+        with pytest.raises(InputError, match="line 3: the date is no day if its year comes first"):
+            times(["15-Feb-23", other], date_order="ymd")
+        with pytest.raises(InputError, match=r"line 2: the date could be"):
+            times(["15-03-04", other])
     assert times(["15-Feb-2023", "68-Feb-23"], date_order="ymd") == [day_first, utc("1968-02-23")]
+
+
+def test_a_mistyped_date_does_not_overrule_the_given_order(monkeypatch):
+    monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    with pytest.raises(InputError, match=r"line 2: .* no day if the year comes first.* year ahead"):
+        times(["15-02-23", "15-04-31"], date_order="ymd")
+    assert times(["15-02-23", "16-02-99"], date_order="ymd")[0] == utc("2023-02-15")
 
 
 def test_only_times_without_a_zone_are_in_the_pipelines():

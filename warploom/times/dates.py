@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dateutil.parser import parse
 
 _THREE_NUMBERS = re.compile(r"(?<![\d/.-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d?|\d{4})(?![\d/-])")
-_MONTH_BETWEEN = re.compile(r"(?<![\w/.-])(\d\d)([-/. ]+[A-Za-z]{3,9}[-/. ]+)(\d\d)(?![\w/-])")
+_MONTH_BETWEEN = re.compile(r"(?<![\w/.-])(\d\d)[-/. ]*([A-Za-z]{3,9})[-/. ]*(\d\d?)(?![\w/-])")
 _SHORT_YEAR = re.compile(r"(?<!\d)\d\d(?=[年년])")
 _QUARTER = re.compile(r"(?i)\bQ([1-4])\b|(?<=\d{4})Q([1-4])$")
 _COUNTERS = str.maketrans(dict.fromkeys("年月日년월일", " "))
@@ -43,13 +43,20 @@ def read_day(text: str) -> Day | None:
         year_first = _among_words(numbers, a, b, c) if len(a) == 2 >= len(c) else None
         day = Day(_among_words(numbers, c, b, a), _among_words(numbers, c, a, b), year_first)
     else:
-        found = _parsed(text)
-        day = Day(found, found, found)
-        if found and (around := _MONTH_BETWEEN.search(text)) and found.day == int(around[1]):
-            turned = _parsed(_MONTH_BETWEEN.sub(rf"{_year(around[1])}\2\3", text))
-            is_day = turned and turned.day == int(around[3])
-            day = Day(found, found, turned if is_day else None, usually_dmy=True)
+        day = _with_words(text)
     return day if any(day) else None
+
+
+def _with_words(text: str) -> Day:
+    found = _parsed(text)
+    if not (around := _MONTH_BETWEEN.search(text)):
+        return Day(found, found, found)
+    turned = _parsed(_MONTH_BETWEEN.sub(rf"{_year(around[1])} \2 \3", text))
+    turned = turned if turned and turned.day == int(around[3]) else None
+    if found and found.day == int(around[1]):
+        return Day(found, found, turned, usually_dmy=True)
+    found = found or (turned if int(around[1]) == 0 else None)  # 30-Feb-23 is likelier a mistake
+    return Day(found, found, found)
 
 
 def _among_words(numbers: re.Match[str], year: str, month: str, day: str) -> date | None:

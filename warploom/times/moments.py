@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ def read_moments(column: pa.Array, places: HostArray) -> tuple[pa.Array, HostArr
     """Dates, numbers or trimmed text as `MOMENTS`, and which cells are neither a time nor null."""
     read = _read(column)
     bad = (read.form & BAD) != 0
-    fields = [*read, np.where(read.shift | read.turn, places, 0).astype(np.int64)]
+    fields = [*read, np.where(_is_doubtful(read), places, 0).astype(np.int64)]
     return pa.StructArray.from_arrays(list(map(from_numpy, fields)), fields=list(MOMENTS)), bad
 
 
@@ -91,8 +92,11 @@ def settled(
     if they agree.
     """
     reads = [_Read(*(_field(file, name) for name in _Read._fields)) for file in files]
-    if timing.date_order != "ymd":
-        reads = [read._replace(turn=read.turn * (read.form & _USUALLY_DMY == 0)) for read in reads]
+
+    def where(number: int, rows: HostArray) -> str:
+        return place(number, int(_field(files[number], "place")[rows.argmax()]))
+
+    reads = [_with_names(r, timing.date_order, partial(where, n)) for n, r in enumerate(reads)]
     shown = [_orders_of(read, timing.date_order) for read in reads]
     usual = {orders for orders in shown if orders.bit_count() < 2}
     agreed = usual.pop() if len(usual) == 1 else _ALL
@@ -102,10 +106,10 @@ def settled(
         if read.shift.any() or read.turn.any():
             more, unsure = _in_orders(read, own & agreed or own)
             if unsure.any():
-                row = int(unsure.argmax())
-                where = place(number, int(_field(files[number], "place")[row]))
-                raise _either_way(where, read, row, own)
+                raise _either_way(where(number, unsure), read, int(unsure.argmax()), own)
             at = at + more.astype(np.int64) * _DAY
+            if (given := timing.date_order) and not own & _ORDERS[given] and at.max() > _latest():
+                raise _overruled(where(number, _is_doubtful(read)), given)
         if timing.timezone != "UTC" and (local := (form & LOCAL) != 0).any():
             clocks = from_numpy(at).cast(pa.timestamp("us"))
             zoned = pc.assume_timezone(
@@ -118,7 +122,26 @@ def settled(
 
 def has_doubts(moments: pa.Array) -> bool:
     """Whether it takes other dates to tell the day of one of these."""
-    return any(to_numpy(moments.field(name)).any() for name in ("shift", "turn"))
+    return bool(_is_doubtful(_Read(*(_field(moments, name) for name in _Read._fields))).any())
+
+
+def _is_doubtful(read: _Read) -> HostArray:
+    return np.asarray((read.shift | read.turn | read.form & _USUALLY_DMY) != 0)
+
+
+def _with_names(read: _Read, given: str | None, where: Callable[[HostArray], str]) -> _Read:
+    """Settles the likes of 15-Feb-23, which say nothing of the order of other dates."""
+    if not (named := (read.form & _USUALLY_DMY) != 0).any():
+        return read
+    at = read.at
+    if given == "ymd":
+        if (wrong := named & ((read.form & _ORDERS[given]) != 0)).any():
+            problem = "the date is no day if its year comes first, as --date-order says"
+            hint = "Mend it, or write the years of this file with four digits."
+            raise ContentError(f"{where(wrong)}: {problem}.", hint, where(wrong))
+        at = at + (read.turn * named).astype(np.int64) * _DAY
+    form = np.where(named, read.form & ~(_ALL | _USUALLY_DMY), read.form)
+    return _Read(at, form, read.shift, read.turn * ~named)
 
 
 def _orders_of(read: _Read, given: str | None) -> int:
@@ -128,14 +151,18 @@ def _orders_of(read: _Read, given: str | None) -> int:
         return _ORDERS[given]
     if not read.turn.any():
         return orders
-    # A time says when a row happened, so an order that puts one over a year ahead is wrong.
-    latest, known = _now() + 366 * _DAY, read.turn != 0
+    latest, known = _latest(), read.turn != 0
     past = sum(
         _ORDERS[order]
         for order, more in read.days_more().items()
         if (read.at[known] + more[known].astype(np.int64) * _DAY).max() <= latest
     )
     return orders & past or orders
+
+
+def _latest() -> int:
+    """A time says when a row happened, so an order that puts one over a year ahead is wrong."""
+    return _now() + 366 * _DAY
 
 
 def _now() -> int:
@@ -175,6 +202,15 @@ def _either_way(place: str, read: _Read, row: int, orders: int) -> ContentError:
     return ContentError(
         f"{place}: the date could be {meant}, and the other dates do not settle it.",
         f"Give {', or '.join(flags)}.",
+        place,
+    )
+
+
+def _overruled(place: str, given: str) -> ContentError:
+    return ContentError(
+        f"{place}: a date in this file is no day if the {_FIRST[given]} comes first, as "
+        "--date-order says, and any other order puts one over a year ahead.",
+        "Look for a mistyped date, or write the years with four digits.",
         place,
     )
 
