@@ -16,7 +16,7 @@ _WWW, _AMP_NAME, _SCRIPT, _STYLE, _CDATA = (
     for word in b"www amp; script style ![cdata[".split()
 )
 _DOMAINS = np.frombuffer(b".com.org.edu.gov", "<u4").astype(np.int64)
-_COUNTRIES = np.frombuffer(b"aubebrcachcncodeeseufrglinitjplymenlrutvuk", "<u2").astype(np.int64)
+_COUNTRIES = np.frombuffer(b"aubebrcachcncodeeseufrglitjplymenlrutvuk", "<u2").astype(np.int64)
 _LONGEST_ENTITY = 32
 _STRETCH = 64  # bytes that are tested at once, with vector instructions
 
@@ -159,6 +159,8 @@ def _is_address(text: HostArray, at: int) -> bool:
     if _byte(text, at - 1) == _COLON:
         return _byte(text, at + 1) == _SLASH and _is_letter(_byte(text, at - 2))
     short = _byte(text, at - 3) == _DOT
+    if short and not _is_alnum(_byte(text, at - 4)):
+        return False
     for ending in _COUNTRIES if short else _DOMAINS:
         if _spells(text, at - (2 if short else 4), ending):
             return True
@@ -166,11 +168,16 @@ def _is_address(text: HostArray, at: int) -> bool:
 
 
 @_inner
+def _in_host(text: HostArray, at: int) -> bool:
+    return _is_host(_byte(text, at)) and not (text[at] == _DOT and _byte(text, at - 1) == _DOT)
+
+
+@_inner
 def _address(text: HostArray, at: int) -> tuple[int, int]:
     start, stop = at - 3, at + 1
     if text[at] == _SLASH:
         start, scheme = at - 1, text[at - 1] == _COLON
-        while _is_letter(_byte(text, start - 1)) if scheme else _is_host(_byte(text, start - 1)):
+        while _is_letter(_byte(text, start - 1)) if scheme else _in_host(text, start - 1):
             start -= 1
     while True:
         byte = _byte(text, stop)

@@ -40,7 +40,7 @@ __device__ inline bool spells(const u8* at, const char* word) {
 // Not "io" or "net", nor all pairs of letters: "socket.io/express" and "node.js/npm" are words.
 __device__ inline bool is_country(const u8* at) {
   if (!is_letter(at[0]) || !is_letter(at[1])) return false;
-  for (const char* code = "aubebrcachcncodeeseufrglinitjplymenlrutvuk"; *code; code += 2)
+  for (const char* code = "aubebrcachcncodeeseufrglitjplymenlrutvuk"; *code; code += 2)
     if ((at[0] | 32) == code[0] && (at[1] | 32) == code[1]) return true;
   return false;
 }
@@ -50,14 +50,20 @@ __device__ inline bool is_address(const u8* at) {
   if (*at == '.') return spells(at - 3, "www") && !is_alnum(at[-4]) && is_alnum(at[1]);
   if (*at != '/') return false;
   if (at[-1] == ':') return at[1] == '/' && is_letter(at[-2]);
+  if (at[-3] == '.') return is_alnum(at[-4]) && is_country(at - 2);
   return spells(at - 4, ".com") || spells(at - 4, ".org") || spells(at - 4, ".edu") ||
-         spells(at - 4, ".gov") || (at[-3] == '.' && is_country(at - 2));
+         spells(at - 4, ".gov");
+}
+
+// The dots of "see...bit.ly/x" are no part of its host.
+__device__ inline bool in_host(const u8* at) {
+  return is_host(*at) && !(*at == '.' && at[-1] == '.');
 }
 
 __device__ inline Span address(const u8* at) {
   const u8 *start = at - 3, *stop = at + 1;
   if (*at == '/')
-    for (start = at - 1; at[-1] == ':' ? is_letter(start[-1]) : is_host(start[-1]);) --start;
+    for (start = at - 1; at[-1] == ':' ? is_letter(start[-1]) : in_host(start - 1);) --start;
   while (true) {
     const bool plain = ' ' < *stop && *stop < 0x7f && *stop != '<' && *stop != '>' && *stop != '"';
     if (const int bytes = wide_letter(stop)) stop += bytes;

@@ -16,6 +16,7 @@ CASES = {
     "bit.ly/2xYz pic.twitter.com/abc amazon.com node.js/express": "amazon com node js express",
     "youtu.be/dQw4 GOO.GL/x bbc.co.uk/news/world spiegel.de/a t.me/b": "",
     "asp.net/mvc socket.io/node to.be or/not .b/c": "asp net mvc socket io node to be or not b c",
+    "again...me/my see...youtu.be/x MANIFEST.in/setup": "again me my see manifest in setup",
     "read https://ru.wikipedia.org/wiki/Москва today": "read today",
     "«https://a.org/x»then https://a.org/x…more": "then more",
     "https://a.org/?next=https://b.org/www.c.org/d end": "end",

@@ -18,7 +18,7 @@ from warploom.text.corpus import build_corpus, corpus_from, encode
 from warploom.values.arrays import on_gpu
 
 PIECES = "a B w 7 é Ж 😀 « www. :// .com/ .ly amp; &lt; <b> </ <script <style x= the die und"
-PIECES += " ễ भ 홍 ᄀ <![CDATA[ .uk/ .Be .js/"
+PIECES += " ễ भ 홍 ᄀ <![CDATA[ .uk/ .Be .js/ .."
 SCRAPS = [*"<>&@/.:;#!?=\"'-_+% \n\x00", *PIECES.split()]
 GERMAN = "Die Stadt war nicht groß, und der Hafen hat auch keine Schiffe für uns"
 ENGLISH = "The man would not die in the war, but his son's hat was lost @sea"

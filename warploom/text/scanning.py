@@ -26,7 +26,7 @@ from warploom.values.arrow import from_strings, to_numpy
 from warploom.values.corpus import Corpus
 from warploom.values.inputs import Documents
 
-REVISION = 4  # raise it when the same text and options are cut into other tokens
+REVISION = 5  # raise it when the same text and options are cut into other tokens
 PART_BYTES = 4 << 20  # of lists of tokens, or of text that a token pattern cuts
 _MERGE_WORDS = 2 << 20  # merging rehashes all known words, so wait for at least these many more
 _STEP = "Tokenising documents"
