@@ -39,6 +39,8 @@ def ranked(query, texts):
         ("été", ["ete", "un Été."], ["étés"]),
         ("soren lodz", ["Søren in ŁÓDŹ", "SØREN"], ["sorn"]),
         ("straße", ["STRASSE", "die Straße"], ["strase"]),
+        ("café", ["caf&eacute; caf&#233;", "a caf&amp;eacute;"], ["caf&amp;e"]),
+        ("amp eacute", ["an amp"], ["fish &amp; chips", "&eacute;"]),
         ("zoe", ["Zoë", "a Zoe"], ["zoea"]),
         ("treemaps", ["treemaps", "treemap treemap"], ["treemapping"]),
         ("mars", ["Mars is a planet", "marsh marsh marsh"], ["mar"]),

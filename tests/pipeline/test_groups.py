@@ -4,6 +4,7 @@
 
 import csv
 import json
+import re
 from itertools import combinations
 from pathlib import Path
 
@@ -81,6 +82,15 @@ def test_coauthors_form_groups_with_their_own_papers_subjects(store):
     assert version.to_polars("bridges").rows() == [("Di", [0, 1])]
     assert version.metrics["groups.largest"] == 5
     assert_about_their_labs(version, [30, 18])
+
+
+def test_a_found_paper_has_its_authors_group(store, tmp_path):
+    version = warploom.load("news", store=store)
+    labs = {hit["id"]: hit["groups"] for hit in version.find("paper", limit=99)}
+    assert labs == {f"{lab}-{n}": [lab] for lab, size in enumerate([30, 18]) for n in range(size)}
+    write_report(store, "news", tmp_path / "page.html")
+    held = json.loads(re.search(r'>(\{"id":.*?)</script>', (tmp_path / "page.html").read_text())[1])
+    assert dict(zip(held["id"], held["groups"], strict=True)) == labs
 
 
 def test_the_file_may_be_spelt_two_ways_and_its_cells_are_kept_on_request(

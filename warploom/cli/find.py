@@ -65,6 +65,6 @@ def _details(hit: Mapping[str, Any], names: Mapping[int, str]) -> Iterator[str]:
     yield ", ".join(topics) or "no words, so no topic"
     if "degree" in hit:
         groups = list(map(str, hit["groups"]))
-        member = f"; in group{'s' * (len(groups) > 1)} {listed(groups, 8)}" if groups else ""
+        member = [f"in group{'s' * (len(groups) > 1)} {listed(groups, 8)}"] if groups else []
         figures = counted(hit["degree"], "neighbour"), counted(hit["triangles"], "triangle")
-        yield ", ".join(figures) + member if hit["degree"] else "no links of its own"
+        yield "; ".join([", ".join(figures) if hit["degree"] else "no links of its own", *member])

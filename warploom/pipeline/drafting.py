@@ -41,6 +41,7 @@ def draft(run: Run) -> Manifest:
         if "topics" in values:
             tables["examples"], values["records"] = examples_ref(run), run.refs["records"]
             values["texts"] = _texts(run)
+            values |= {"together": run.refs["ids"]} if run.together_column else {}
             keep_tokens(run, run.refs["ingest_text"])
             if run.current and run.current.values.get("topics") == values["topics"]:
                 summaries["topics"] = _carried_over(summaries["topics"])
@@ -106,6 +107,7 @@ def overview_ref(run: Run) -> Ref:
     values = {result.name: run.refs[result.name] for result in run.results}
     topics = profiles_ref(run) if "topics" in values else None
     records, ingested = run.refs.get("records"), run.refs.get("ingest_text")
+    together = run.refs["ids"] if run.together_column else None
 
     def make() -> Any:
         return overview.make_overview(
@@ -113,9 +115,10 @@ def overview_ref(run: Run) -> Ref:
             records and run.load(records),
             partial(_texts_at, run),
             topics and run.load(topics),
+            together and run.load(together),
         )
 
-    key = [topics, values, records, ingested, run.refs.get("live"), overview.REVISION]
+    key = [topics, values, records, together, ingested, run.refs.get("live"), overview.REVISION]
     return run.substep("overview", key, make)
 
 

@@ -144,13 +144,18 @@ class _Collection:
     def hits(self, rows: HostArray, scores: HostArray) -> list[dict[str, Any]]:
         found = self.rows_at(rows)
         titles = titles_of(found)
+        graph = {name: read.result() for name, read in self._graph.items()}
         columns = {
             "id": found["id"],
             "title": titles_of(found, self.texts_at(rows)) if titles.null_count else titles,
             "score": from_numpy(scores.round(6)),
             **{name: found[name] for name in ("topic", "topics", "weights")},
-            **graph_columns(found, {name: read.result() for name, read in self._graph.items()}),
+            **graph_columns(found, graph),
         }
+        if "members" in graph and (ids := self._stored.value("together")):
+            from warploom.analyses.groups.documents import groups_naming  # slow to import
+
+            columns["groups"] = groups_naming(ids, graph["members"], rows)
         return list(pa.Table.from_arrays(list(columns.values()), list(columns)).to_pylist())
 
     def _open_documents(self) -> tuple[pa.Table, list[int], Callable[[int, list[str]], pa.Table]]:

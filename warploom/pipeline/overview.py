@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +17,7 @@ from warploom.values.hits import GRAPH_TABLES
 from warploom.values.overview import Overview
 from warploom.values.topics import TopicModel
 
-REVISION = 6  # raise it when the same values give another overview, by any result's `page` too
+REVISION = 7  # raise it when the same values give another overview, by any result's `page` too
 
 
 def make_overview(
@@ -24,8 +25,12 @@ def make_overview(
     records: pa.Table | None,
     texts: Texts | None = None,
     profiles: pa.Table | None = None,
+    together: pa.Table | None = None,
 ) -> Overview:
-    """`values` are the results', by name. Without `profiles`, the topics get a new map."""
+    """`values` are the results', by name. Without `profiles`, the topics get a new map.
+
+    `together` has the vertices that each document names, if its cell made their edges.
+    """
     held = [result for result in RESULTS if result.name in values]
     shown = {result.name: result.page(values[result.name]) for result in held}
     if "topics" not in values:
@@ -37,7 +42,12 @@ def make_overview(
         for name, table in result.tables(values[result.name], records).items()
     }
     model = values["topics"]
-    documents = sample_documents(model, records, texts, tables)
+    groups_of = None
+    if together and "members" in tables:
+        from warploom.analyses.groups.documents import groups_naming  # slow to import
+
+        groups_of = partial(groups_naming, together, tables["members"])
+    documents = sample_documents(model, records, texts, tables, groups_of)
     return Overview(shown, profiles or profile_topics(model, {}), documents)
 
 

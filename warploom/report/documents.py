@@ -27,6 +27,7 @@ def sample_documents(
     records: pa.Table | None,
     texts: Texts | None,
     graph_tables: Mapping[str, pa.Table],
+    groups_of: Callable[[HostArray], pa.Array] | None = None,
 ) -> pa.Table:
     """Rows in random order, so that the first of them are a sample too. Weights are in percent."""
     count = model.documents if model.documents <= MOST_DOCUMENTS else SAMPLE
@@ -54,6 +55,7 @@ def sample_documents(
                 offsets, (shares * (100 / WHOLE)).round().astype("u1")
             ),
             **graph_columns(held, graph_tables),
+            **({"groups": groups_of(rows)} if groups_of else {}),
         }
     )
 

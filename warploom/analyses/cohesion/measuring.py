@@ -141,7 +141,7 @@ def _matched(found: HostArray, vertex_ids: pa.Array, ids: pa.Array | pa.ChunkedA
     """How many vertices have `found` their document; with a note unless all match."""
     matched = int(np.count_nonzero(found))
     note = (
-        f"{matched:,} of {len(vertex_ids):,} vertex ids are among the {len(ids):,} documents' ids"
+        f"{matched:,} of {len(vertex_ids):,} vertex ids are among the documents' {len(ids):,} ids"
     )
     if matched < _FEW_MATCHED * min(len(vertex_ids), len(ids)):
         stray = vertex_ids[int(found.argmin())].as_py()

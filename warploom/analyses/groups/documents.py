@@ -14,9 +14,10 @@ from warploom.gpu_kernels.devices import using
 from warploom.graphs.documents import vertices_of
 from warploom.graphs.vertex_figures import home_of
 from warploom.values.arrays import HostArray, to_host
-from warploom.values.arrow import to_numpy
+from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.graph import Graph
 from warploom.values.groups import Groups
+from warploom.values.ids import match_ids
 
 LOW_HALF = 0xFFFFFFFF  # of a key that holds two numbers
 _TRIED_AT_ONCE = 2**17
@@ -58,6 +59,20 @@ def sample_documents(
     positions = firsts[owners] + turns * counts[owners] // read[owners]
     runs = before.searchsorted(positions, "right") - 1
     return counts, Lists(owners, held.documents[held.starts[runs] + positions - before[runs]])
+
+
+def groups_naming(ids: pa.Table, members: pa.Table, rows: HostArray) -> pa.Array:
+    """The groups of some documents, whose vertices `ids` lists under `together`."""
+    lists, known = ids["together"].take(from_numpy(rows)).combine_chunks(), members["id"]
+    owners = found = np.zeros(0, np.int64)
+    if len(known):
+        named = Lists(to_numpy(pc.list_parent_indices(lists)), match_ids(lists.flatten(), known))
+        of_group = to_numpy(members["group"].combine_chunks())
+        held = _of_cells(of_group, match_ids(known, known), named, len(known))
+        order = held.documents.argsort(kind="stable")
+        owners, found = held.documents[order], held.groups[order]
+    offsets = owners.searchsorted(np.arange(len(rows) + 1))
+    return pa.LargeListArray.from_arrays(from_numpy(offsets), from_numpy(found))
 
 
 def _held(groups: Groups, graph: Graph, ids: pa.Table, limit: int | None) -> _Held:

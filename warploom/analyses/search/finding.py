@@ -87,7 +87,8 @@ def like(collection: Collection, wanted: str) -> HostArray:
         raise _unknown(collection.records, wanted)
     row = collection.rows_at(own[:1]).select(["topics", "weights"]).to_pylist()[0]
     weights = dict(zip(row["topics"], row["weights"], strict=True))
-    query = _telling_words(collection, collection.texts_at(own[:1])[0].as_py() or "")
+    text = ranking.unescaped(pl.Series(collection.texts_at(own[:1])))[0]
+    query = _telling_words(collection, text or "")
     if not weights and not query.terms:
         raise InputError(
             f"The document {wanted!r} has no words to compare others with.",

@@ -1,5 +1,6 @@
 """Counts a query's terms in runs of documents, and scores the documents by BM25."""
 
+import html
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from warploom.analyses.search.query import Query
 from warploom.parallel import each
 from warploom.values.arrays import HostArray
 
+_ENTITY = r"&(?:amp;)*#?[0-9A-Za-z]{1,32};"
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 _OTHER_FORM = 0.3  # what all other forms of a term together add to its count
 _TITLE_WEIGHT = 2.0
@@ -31,6 +33,8 @@ class Counts(NamedTuple):
 
 def count(query: Query, texts: pa.Array, first: int) -> Counts:
     series, width = pl.Series(texts), len(query.terms) + 1
+    if (plain := unescaped(series)) is not series:
+        series, texts = plain, plain.to_arrow()
     matches = _matches(query, texts, series)
     rows = np.repeat(np.arange(len(series)), matches.list.len().fill_null(0).to_numpy())
     encoded = matches.to_arrow().flatten().dictionary_encode()
@@ -47,6 +51,17 @@ def count(query: Query, texts: pa.Array, first: int) -> Counts:
     lengths = series.str.len_bytes().fill_null(0).to_numpy()
     rows, terms = np.divmod(cells, width)
     return Counts(first, lengths, rows.astype("i4"), terms.astype("u1"), counts.astype("f4"))
+
+
+def unescaped(texts: pl.Series) -> pl.Series:
+    """With what their entities stand for, as the model read them. `texts` if none has one."""
+    escaping = texts.filter(texts.str.contains("&", literal=True))
+    entities = escaping.str.extract_all(_ENTITY).to_arrow().flatten().unique().to_pylist()
+    if not entities:
+        return texts
+    entities.sort(key=len, reverse=True)  # "&amp;lt;" before "&amp;"
+    meanings = [html.unescape("&" + each[1:].split(";")[-2] + ";") for each in entities]
+    return texts.str.replace_many(entities, meanings, leftmost=True)
 
 
 def scores(
