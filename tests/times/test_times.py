@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from warploom.doubts import collecting
 from warploom.errors import InputError
 from warploom.params.timing import Timing
 from warploom.readers.tables.marks import read_times, read_truths
@@ -131,9 +132,34 @@ def test_around_a_months_name_the_year_comes_first_only_on_request():
 
 def test_a_mistyped_date_does_not_overrule_the_given_order(monkeypatch):
     monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
-    with pytest.raises(InputError, match=r"line 2: .* no day if the year comes first.* year ahead"):
-        times(["15-02-23", "15-04-31"], date_order="ymd")
-    assert times(["15-02-23", "16-02-99"], date_order="ymd")[0] == utc("2023-02-15")
+    with pytest.raises(InputError, match=r"line 3: .* no day if the year comes first.* year ahead"):
+        times(["15-02-23", "15-04-31", "15-06-31"], date_order="ymd")
+    for cells in (["03/04/2015", "03/13/2015"], ["03/04/2015", "03/24/2015"] * 2):
+        with pytest.raises(InputError, match=r"line 3: .* day comes first, as --date-order says"):
+            times(cells + ["03/04/2015"] * 9 * (len(cells) > 2), date_order="dmy")
+    for odd in ("00/03/26", "14/03/26"):
+        with pytest.raises(InputError, match=r"line 3: .* changes the day of 1 other date in"):
+            times(["04/03/26", odd], date_order="mdy")
+    with collecting() as warnings:
+        assert times(["03/24/2015"], date_order="dmy") == [utc("2015-03-24")]
+        assert not warnings
+        cells = ["15-02-23", "16-02-99", "17-02-99"]
+        assert times(cells, date_order="ymd")[0] == utc("2023-02-15")
+    assert len(warnings) == 1
+    assert warnings[0].endswith("see file 0, line 3.")
+
+
+def test_a_mistyped_date_does_not_take_a_file_away_from_the_others_or_into_the_future(monkeypatch):
+    monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    odd = ["03/04/2015"] * 9 + ["03/24/2015"]
+    with pytest.raises(InputError, match=r"file 1, line 11: .* day comes first\. .* 9 other dates"):
+        times(["31/03/2015"], odd)
+    with pytest.raises(InputError, match=r"line 11: .* no day if the day comes first"):
+        times(["13/02/15"] * 9 + ["30/02/15"])
+    # Alone, beside files of both orders, or with the option, it shows the order as any date does.
+    march = utc("2015-03-04")
+    assert times(odd)[0] == times(odd, ["31/03/2015"], ["03/31/2015"])[0] == march
+    assert times(odd, ["31/03/2015"], date_order="mdy")[0] == march
 
 
 def test_only_times_without_a_zone_are_in_the_pipelines():

@@ -8,14 +8,16 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.doubts import doubt
 from warploom.errors import ContentError
+from warploom.formatting import counted
 from warploom.params.timing import Timing
 from warploom.times.dates import read_day
 from warploom.values.arrays import HostArray
@@ -28,7 +30,7 @@ MOMENTS = pa.struct(
         "form": pa.int8(),  # the flags below
         "shift": pa.int16(),  # the days to add if the month comes first, where it may
         "turn": pa.int16(),  # likewise if the year does
-        "place": pa.int64(),  # of such a row, for the error
+        "place": pa.int64(),  # of a row that is not the same day in all orders, for the error
     }
 )
 KNOWN, LOCAL, BAD = 1, 2, 4  # an empty cell has no flag
@@ -40,6 +42,7 @@ _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _SECOND, _DAY = 10**6, 86_400 * 10**6
 _EPOCH = date(1970, 1, 1)
 _PROBE = 16
+_DATES_PER_WITNESS = 4  # with more for each date that rules an order out, that one may be mistyped
 _NUMBER = r"^\d{1,19}(\.\d+)?([eE]\+?\d\d?)?$"
 _CLOCK = (
     r"(?i)^(?P<before>.*?)(?:T|[\s,_]+|:|^)(?P<h>\d\d?):(?P<m>\d\d)"
@@ -79,7 +82,8 @@ def read_moments(column: pa.Array, places: HostArray) -> tuple[pa.Array, HostArr
     """Dates, numbers or trimmed text as `MOMENTS`, and which cells are neither a time nor null."""
     read = _read(column)
     bad = (read.form & BAD) != 0
-    fields = [*read, np.where(_is_doubtful(read), places, 0).astype(np.int64)]
+    named = _is_doubtful(read) | ((read.form & _ALL) != 0)
+    fields = [*read, np.where(named, places, 0).astype(np.int64)]
     return pa.StructArray.from_arrays(list(map(from_numpy, fields)), fields=list(MOMENTS)), bad
 
 
@@ -89,7 +93,7 @@ def settled(
     """Each file's `MOMENTS` as `TIME`. `place` words where a file's line or row number is.
 
     A file whose dates do not show their order has the one given. Else it follows the other files,
-    if they agree.
+    if they agree. A few dates, which may be mistyped, never take a file away from that order.
     """
     reads = [_Read(*(_field(file, name) for name in _Read._fields)) for file in files]
 
@@ -100,16 +104,20 @@ def settled(
     shown = [_orders_of(read, timing.date_order) for read in reads]
     usual = {orders for orders in shown if orders.bit_count() < 2}
     agreed = usual.pop() if len(usual) == 1 else _ALL
+    expected = cache(partial(_expected, reads, shown))
     times = []
     for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
         at, form = read[:2]
         if read.shift.any() or read.turn.any():
             more, unsure = _in_orders(read, own & agreed or own)
+            at, here = at + more.astype(np.int64) * _DAY, partial(where, number)
+            future = bool(at[~unsure].max(initial=0) > _latest())
+            if given := timing.date_order:
+                _check_given(read, own, given, future=future, where=here)
+            else:
+                _check_shown(read, own, _ALL if future else expected(), here)
             if unsure.any():
-                raise _either_way(where(number, unsure), read, int(unsure.argmax()), own)
-            at = at + more.astype(np.int64) * _DAY
-            if (given := timing.date_order) and not own & _ORDERS[given] and at.max() > _latest():
-                raise _overruled(where(number, _is_doubtful(read)), given)
+                raise _either_way(here(unsure), read, int(unsure.argmax()), own)
         if timing.timezone != "UTC" and (local := (form & LOCAL) != 0).any():
             clocks = from_numpy(at).cast(pa.timestamp("us"))
             zoned = pc.assume_timezone(
@@ -160,6 +168,59 @@ def _orders_of(read: _Read, given: str | None) -> int:
     return orders & past or orders
 
 
+def _against(read: _Read, own: int, order: str) -> tuple[HostArray, int]:
+    """The rows that rule an order out, and how many others are another day without it."""
+    witnesses = (read.form & _ORDERS[order]) != 0
+    more, unsure = _in_orders(read, own)
+    moved = ~witnesses & (unsure | (more != read.days_more()[order]))
+    return witnesses, int(np.count_nonzero(moved))
+
+
+def _may_be_mistyped(witnesses: HostArray, moved: int) -> bool:
+    return 0 < int(np.count_nonzero(witnesses)) * _DATES_PER_WITNESS < moved
+
+
+def _expected(reads: Sequence[_Read], shown: Sequence[int]) -> int:
+    """The flags of the orders that some file shows, by more than a few of its dates."""
+    found = 0
+    for read, own in zip(reads, shown, strict=True):
+        if own.bit_count() == 1 and not own & found and read.form.any():
+            others = (order for order, flag in _ORDERS.items() if flag != own)
+            found |= own * (not any(_may_be_mistyped(*_against(read, own, o)) for o in others))
+    return found
+
+
+def _check_shown(read: _Read, own: int, expected: int, where: Callable[[HostArray], str]) -> None:
+    """Refuse a file that only a few dates take away from an expected order."""
+    if own & expected and expected != _ALL:
+        return
+    for order, flag in _ORDERS.items():
+        if (
+            own
+            and flag & expected & ~own
+            and _may_be_mistyped(*(found := _against(read, own, order)))
+        ):
+            raise _odd_date(where(found[0]), order, "", found[1])
+
+
+def _check_given(
+    read: _Read, own: int, given: str, *, future: bool, where: Callable[[HostArray], str]
+) -> None:
+    """A file may overrule the given order, but not by a few dates, and not into the future."""
+    if own & _ORDERS[given]:
+        return
+    witnesses, moved = _against(read, own, given)
+    if _may_be_mistyped(witnesses, moved) or (moved and np.count_nonzero(witnesses) == 1):
+        raise _odd_date(where(witnesses), given, ", as --date-order says", moved)
+    if future:
+        raise _overruled(where(witnesses), given)
+    if moved:
+        doubt(
+            f"--date-order {given} does not apply to one file, whose dates show another order: "
+            f"see {where(witnesses)}."
+        )
+
+
 def _latest() -> int:
     """A time says when a row happened, so an order that puts one over a year ahead is wrong."""
     return _now() + 366 * _DAY
@@ -206,9 +267,19 @@ def _either_way(place: str, read: _Read, row: int, orders: int) -> ContentError:
     )
 
 
+def _odd_date(place: str, order: str, source: str, moved: int) -> ContentError:
+    return ContentError(
+        f"{place}: the date is no day if the {_FIRST[order]} comes first{source}. If it is right, "
+        f"that changes the day of {counted(moved, 'other date')} in this file.",
+        "Mend it if it is mistyped. Else write this file's dates like 2015-02-23"
+        + ("." if source else ", or give its order with --date-order."),
+        place,
+    )
+
+
 def _overruled(place: str, given: str) -> ContentError:
     return ContentError(
-        f"{place}: a date in this file is no day if the {_FIRST[given]} comes first, as "
+        f"{place}: the date is no day if the {_FIRST[given]} comes first, as "
         "--date-order says, and any other order puts one over a year ahead.",
         "Look for a mistyped date, or write the years with four digits.",
         place,
