@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from warploom.pipeline import topics
+from warploom.pipeline import erasing, topics
 from warploom.pipeline.run import Run
 from warploom.pipeline.starting import newest_model, start_of
 from warploom.pipeline.stored_hints import hint_refs, load_hints
@@ -35,9 +35,10 @@ def _train(
 ) -> Made:
     params, start = run.params, start_of(run)
     checkpoints = run.store.checkpoints(fingerprint(*inputs, *start.key))
+    erased = start.previous if erasing.has_deleted_texts(run.accounts["text"]) else None
 
     def train() -> TopicModel:
-        return topics.train_topics(
+        model = topics.train_topics(
             run.load(corpus),
             params.topics,
             params.words,
@@ -50,8 +51,10 @@ def _train(
             checkpoints=checkpoints,
             hints=load_hints(run, hints),
         )
+        return erasing.without_lost_words(model, erased) if erased else model
 
-    made = run.store.reuse_or_make("topics", [*inputs, *start.key], train)
+    key = [*inputs, *start.key, *(["erased"] if erased else [])]
+    made = run.store.reuse_or_make("topics", key, train)
     run.store.after_writes(checkpoints.clear)
     if max(run.load(made.ref).lineage.ids) >= start.next_id:
         run.first_new_topic = start.next_id

@@ -10,6 +10,7 @@ import warploom
 from tests.pipeline.steps import run_steps
 from tests.topics.texts import about
 from warploom.pipeline import parts
+from warploom.pipeline.reporting import write_report
 from warploom.storage.collect import Retention, collect
 from warploom.storage.store import Store
 from warploom.storage.verify import verify
@@ -18,6 +19,7 @@ from warploom.values.refs import Ref
 pytestmark = pytest.mark.slow
 
 SECRETS = ["zanzibar", "quokka"]  # in its text, and in its title
+ANY_DROP = {"topics.documents": {"max_drop": "100%"}}
 
 
 @pytest.fixture
@@ -82,6 +84,23 @@ def test_gc_leaves_no_copy_and_nothing_is_parsed_again(night, tmp_path, monkeypa
     assert later.draft.sources[0]["skipped"] == {"deleted": 2}
     assert copies(store) == []
     assert not verify(Store.open(store)).faults
+
+
+def test_a_topic_of_deleted_texts_fades_without_its_words(tmp_path):
+    spam = ["zanzibar quokka zebra zither zenith zodiac"] * 40
+    rows = [{"id": n, "text": text} for n, text in enumerate(spam + about("farm", "sky"))]
+    gone = [{"id": n, "gone": True} for n in range(len(spam))]
+    paths, store = [tmp_path / "all.jsonl", tmp_path / "gone.jsonl"], tmp_path / "store"
+    for path, content in zip(paths, (rows, gone), strict=True):
+        path.write_text("".join(json.dumps(row) + "\n" for row in content))
+    for text in ({"paths": paths[:1]}, {"paths": paths, "deleted_column": "gone"}):
+        run = run_steps(store, text=text, topics={"topics": 3}, gates=ANY_DROP)
+    report = write_report(store, "news", tmp_path / "report.html")
+    assert "faded" in [change["status"] for change in run.draft.results["topics"]["changes"]]
+    assert "Changes since version 1" in report.read_text()
+    assert "zanzibar" not in report.read_text()
+    collect(Store.open(store), Retention(newest=1))
+    assert copies(store) == []
 
 
 def test_a_text_comes_back_from_its_file_if_the_deletion_is_taken_back(night, tmp_path):

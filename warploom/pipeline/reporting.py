@@ -9,6 +9,8 @@ from pathlib import Path
 
 from warploom.access import Access
 from warploom.errors import InputError, StoreError
+from warploom.formatting import topic_name
+from warploom.pipeline.erasing import has_deleted_texts, only_known
 from warploom.pipeline.overview import overview_of
 from warploom.pipeline.results import RESULTS
 from warploom.pipeline.versions import Location, Stored, locate, topic_names
@@ -117,6 +119,17 @@ def _contents(stored: Stored) -> Contents:
     before = _previous(source, manifest, [entry.version for entry in entries[:-1]])
     overview, previous = overview_of(stored, before), before.manifest.summary() if before else None
     names = topic_names(before) if before and before.manifest.results.get("topics") else {}
+    if (
+        previous
+        and names
+        and manifest.results.get("topics")
+        and has_deleted_texts(manifest.sources)
+    ):
+        old, vocabulary = previous["topics"]["topics"], stored.table("vocabulary")["word"]
+        words = only_known([topic["words"] for topic in old], vocabulary.combine_chunks())
+        old = [topic | {"words": kept} for topic, kept in zip(old, words, strict=True)]
+        previous = previous | {"topics": previous["topics"] | {"topics": old}}
+        names = {topic["id"]: topic_name(topic) for topic in old}
     summary, ref = manifest.summary(), _arguments_for(source, manifest)
     return Contents(summary, RESULTS, overview, examples, previous, history, ref, names)
 

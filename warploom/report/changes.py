@@ -17,7 +17,7 @@ from warploom.formatting import (
 )
 from warploom.params.pipeline import TABLES, Pipeline
 from warploom.result import Result, Summary, figures_of
-from warploom.values.changes import topic_change
+from warploom.values.changes import reworded, topic_change
 from warploom.values.nested import flattened
 
 _NOTABLE = 0.1  # of a topic's own share of the text
@@ -112,19 +112,8 @@ def _topics(before: Summary, after: Summary) -> dict[str, list[dict[str, Any]] |
     if after["parent"] == before["version"] and "changes" in after["topics"]:
         # Training judged whole distributions. Topics may have been labelled since.
         known = old | new
-        found = [
-            topic_change(
-                known[c["id"]],
-                c["status"],
-                c["words"],
-                c["words_before"],
-                c["similarity"],
-                "since_labelled" in c,
-            )
-            if c["id"] in known
-            else c
-            for c in after["topics"]["changes"]
-        ]
+        told = after["topics"]["changes"]
+        found = [reworded(c, known[c["id"]]) if c["id"] in known else c for c in told]
     else:
         pairs = ((old.get(key), new.get(key)) for key in sorted(old | new))
         found = [change for pair in pairs if (change := _by_top_words(*pair))]

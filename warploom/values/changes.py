@@ -23,8 +23,8 @@ def topic_change(
     since = " since it was labelled," if since_labelled else ""
     sentences = {
         "new": f"{name} is new: {now}.",
-        "changed": f"{name} changed{since} from {then} to {now}.",
-        "faded": f"{name} faded; it was {then}.",
+        "changed": f"{name} changed{since}{f' from {then}' * bool(words_before)} to {now}.",
+        "faded": f"{name} faded{f'; it was {then}' * bool(words_before)}.",
     }
     return {
         "id": topic["id"],
@@ -35,3 +35,10 @@ def topic_change(
         "words_before": list(words_before),
         "text": sentences[status],
     }
+
+
+def reworded(change: Mapping[str, Any], topic: Mapping[str, Any]) -> dict[str, Any]:
+    """A change whose sentence follows its words and the topic's label again."""
+    facts = (change[key] for key in ("status", "words", "words_before", "similarity"))
+    status, words, before, similarity = facts
+    return topic_change(topic, status, words, before, similarity, "since_labelled" in change)
