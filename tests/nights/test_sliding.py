@@ -12,7 +12,7 @@ def write(path, rows_by_day):
     return {"paths": [path], "time_column": "day"}
 
 
-def failed(tmp_path, days, as_of, window="3d"):
+def failed(tmp_path, days, as_of, window="3d", gates=None):
     files = write(tmp_path / "posts.csv", days)
     ends = {"source_column": "source", "target_column": "target"}
     options = {"topics": {"topics": 2, "iterations": 2}, "words": {"max_share": 1.0}}
@@ -22,6 +22,7 @@ def failed(tmp_path, days, as_of, window="3d"):
         edges=files | ends,
         window=window,
         as_of=f"2015-02-{as_of}",
+        gates=gates or {},
         **options,
     )
     return [gate["metric"] for gate in run.draft.gates if not gate["passed"]]
@@ -41,6 +42,7 @@ BOTH = ["topics.documents", "triangles.edges"]
         ({2: 10, 3: 10, 4: 10}, 4, "3d", BOTH[1:]),  # no file shows that those edges were old
     ],
 )
-def test_only_data_that_fell_trips_the_guard(tmp_path, days, as_of, window, fell):
+@pytest.mark.parametrize("gates", [None, {metric: {"max_drop": "30%"} for metric in BOTH}])
+def test_only_data_that_fell_trips_the_guard(tmp_path, days, as_of, window, fell, gates):
     assert not failed(tmp_path, BUSY_FIRST, 3)
-    assert failed(tmp_path, days, as_of, window) == fell
+    assert failed(tmp_path, days, as_of, window, gates) == fell

@@ -101,6 +101,10 @@ def judge(
                 finding = f"is {_shown(value)}; the current version has no value to compare it with"
             else:
                 pair, (passed, finding) = both, _moved(rule, limit, *both)
+                kind = _GUARDED.get(metric) if rule == "max_drop" and not passed else None
+                if kind and (due := round(share_due(kind) * before)) < before:
+                    passed = _moved(rule, limit, value, due)[0]
+                    finding += f" from the {_shown(due)} that the window's move should leave"
             verdicts.append(_verdict(metric, rule, limit, *pair, passed, finding))
     return verdicts + list(_shrunk(gates, run, baseline, share_due))
 
