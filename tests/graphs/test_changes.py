@@ -94,7 +94,10 @@ def test_a_window_is_whole_days_in_the_zone_and_spares_files_without_times(cli, 
         with collecting() as doubts:
             found = warploom.count_triangles([timed, always], **window, timezone=zone)
         assert found.table()["id"].to_pylist() == ["hub", *ids.split(), "old"]
-        assert doubts == ["Edge rows without a time are in no window: 1."]
+        assert doubts == [
+            "Edge rows without a time are in no window: 1.",
+            f"Edges in files without the time column, such as {always}, are in every window.",
+        ]
     flags = ("--time-column", "day", "--window", "3d", "--as-of", "2015-02-22", "--json")
     assert cli("triangles", timed, *flags).json["edges"] == 2
 

@@ -327,9 +327,44 @@ def test_an_id_is_the_same_in_any_spelling(files):
 
 
 def test_a_deletion_that_comes_too_early_is_told(files):
-    paths = files("id,gone|1,true|9,true", "id,text,gone|1,ant,|2,bee,|2,,true|2,cat,")
+    paths = files("id,gone|1,true", "id,text,gone|1,ant,|2,bee,|2,,true|2,cat,")
     with collecting() as doubts:
         assert live(paths, deleted_column="gone") == "1:ant 2:cat"
     (told,) = doubts
     assert "remove nothing: 1, the first at" in told
     assert "a.csv, line 2" in told
+
+
+def warnings_of(paths, **options):
+    with collecting() as warnings:
+        live(paths, **options)
+    return warnings
+
+
+def test_a_list_of_deletions_tells_of_ids_that_no_document_has(files):
+    paths = files("id,text,gone|1,ant,|2,bee,|3,cow,true", "id,gone|2,true|01,true|9,true")
+    (warning,) = warnings_of(paths, deleted_column="gone")
+    assert warning.endswith(f"remove nothing: 2, such as '01' at {paths[1]}, line 3.")
+
+
+def test_a_file_that_lacks_the_time_column_does_not_pass_a_window_in_silence(files):
+    paths = files("id,text,day|1,ant,2015-02-23", "id,text,created|2,bee,2001-01-01")
+    (warning,) = warnings_of(paths, time_column="day", window="3d", as_of="2015-02-23")
+    assert warning.endswith(f"in every window: 1, the first at {paths[1]}, line 2.")
+    assert not warnings_of(paths, time_column="day")
+
+
+def test_numbers_that_sort_against_their_values_are_pointed_out(tmp_path):
+    for name, text in (("day-9.csv", "ant"), ("day-10.csv", "bee")):
+        (tmp_path / name).write_text(f"id,text\n1,{text}\n")
+    (warning,) = warnings_of(tmp_path, duplicates="last")
+    assert warning.startswith(f"{tmp_path}/day-10.csv counts as earlier than {tmp_path}/day-9.csv")
+    assert not warnings_of([tmp_path / "day-9.csv", tmp_path / "day-10.csv"], duplicates="last")
+    assert not warnings_of(tmp_path, duplicates="keep")
+
+
+def test_an_empty_list_is_a_day_without_rows(files, tmp_path):
+    (empty := tmp_path / "b.json").write_text("[]\n")
+    assert live([*files("id,text|1,ant"), empty]) == "1:ant"
+    with pytest.raises(InputError, match="is empty of documents"):
+        live(empty)

@@ -331,5 +331,5 @@ def test_skipping_every_line_is_not_blamed_on_the_file(write):
 
 @pytest.mark.parametrize("text", ["[]", '{"nodes": [], "links": []}'])
 def test_json_without_records_is_called_empty(text, write):
-    with pytest.raises(InputError, match="empty of records"):
+    with pytest.raises(InputError, match=r"empty of (records|edges)"):
         graph_of(write("a.json", text))

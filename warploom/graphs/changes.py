@@ -42,11 +42,19 @@ def within(parts: Sequence[EdgePart], timing: Timing) -> list[EdgePart]:
     found = spread(lambda both: _within(*both, span), dated)
     if undated := sum(count for _, count in found):
         doubt(f"Edge rows without a time are in no window: {undated:,}.")
+    untimed = (p for p in parts if any(map(_outlasts_windows, p.pieces)))
+    if span and (part := next(untimed, None)):
+        file = part.place.rpartition(", ")[0]
+        doubt(f"Edges in files without the time column, such as {file}, are in every window.")
     kept = (rows for rows, _ in found)
     return [
         _linked(replace(p, pieces=list(islice(kept, len(each)))))
         for p, each in zip(parts, pieces, strict=True)
     ]
+
+
+def _outlasts_windows(rows: Rows) -> bool:
+    return not rows.moments and rows.size > 0 and (rows.deleted is None or not rows.deleted.all())
 
 
 def _linked(part: EdgePart) -> EdgePart:

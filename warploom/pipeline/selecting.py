@@ -25,6 +25,7 @@ from warploom.pipeline.source_rows import SourceRows, greatest, numbers_of
 from warploom.readers.corpora.joining import alike
 from warploom.readers.corpora.tracking import DELETES, DIGEST
 from warploom.readers.ledger import shown
+from warploom.readers.sources import check_order
 from warploom.readers.tables.table import plain_name
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
@@ -33,7 +34,7 @@ from warploom.values.inputs import SourceRecords
 
 log = logging.getLogger(__name__)
 
-REVISION = 5
+REVISION = 6
 
 
 class Fate(IntEnum):
@@ -85,7 +86,14 @@ def select(
     unlinked = _unlinked(rows, fates, again, ids, linked.positions if linked else (), options)
     if len(again):
         _resolve(rows, fates, again, ids, options, linked)
+    if (fates == Fate.REPLACED).any() or (fates == Fate.DELETION).any():
+        check_order(source.name for source in sources)
     if span:
+        if (untimed := (fates == Fate.LIVE) & ~rows.timed).any():
+            doubt(
+                f"Documents in files without the time column are in every window: "
+                f"{untimed.sum():,}, the first at {rows.place(int(untimed.argmax()))}."
+            )
         undated = (fates == Fate.LIVE) & rows.timed & ~rows.dated
         fates[undated] = Fate.NO_TIME
         if undated.any():
@@ -110,6 +118,7 @@ def _delete(rows: SourceRows, fates: HostArray) -> tuple[HostArray, HostArray]:
     """Mark the deleted rows. Gives the others whose id may come again, and a number for each id."""
     keys = rows.ids if pa.types.is_integer(rows.ids.type) else id_keys(rows.ids)
     again = _coming_again(keys, fates != Fate.OUTSIDE_WINDOW)
+    _check_deletions(rows, fates, again)
     if not len(again):
         return again, again
     ids = numbers_of(keys.take(from_numpy(again)))
@@ -123,6 +132,21 @@ def _delete(rows: SourceRows, fates: HostArray) -> tuple[HostArray, HostArray]:
             f"at {rows.place(int(early[0]))}. Files count in the order given, and then by name."
         )
     return again[~(deletes | deleted)], ids[~(deletes | deleted)]
+
+
+def _check_deletions(rows: SourceRows, fates: HostArray, again: HostArray) -> None:
+    """Warn where a list of deletions has an unknown id. Among documents, such a row is usual."""
+    if not (lone := fates == Fate.DELETION).any():
+        return
+    only = np.logical_and.reduceat(rows.flags(DELETES), rows.file_starts)
+    lone &= np.repeat(only, np.diff([*rows.file_starts, len(lone)]))
+    lone[again] = False
+    if lone.any():
+        first = int(lone.argmax())
+        doubt(
+            f"Deletions of ids that no document has remove nothing: {lone.sum():,}, such as "
+            f"{shown(rows.ids[first].as_py())} at {rows.place(first)}."
+        )
 
 
 def _resolve(

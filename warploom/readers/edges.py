@@ -16,7 +16,7 @@ from warploom.readers.graphs.formats import table_edges
 from warploom.readers.graphs.joining import compacted, joined
 from warploom.readers.ledger import Ledger
 from warploom.readers.rows import edges_of
-from warploom.readers.sources import Source, find_sources, first_names
+from warploom.readers.sources import Source, check_order, find_sources, first_names
 from warploom.readers.tables.columnar import ArrowTable
 from warploom.readers.tables.marks import check_found
 from warploom.values.arrow import to_numpy
@@ -89,6 +89,8 @@ def join_parts(
             hint="If you gave --target-pattern, --split or --together-column, check that it fits "
             "the cells. Else export the file again.",
         )
+    if any(rows.deleted is not None and rows.deleted.any() for p in parts for rows in p.pieces):
+        check_order(part.place.rpartition(", ")[0] for part in parts)
     edges = joined(parts, home or Home(), timing)
     if not len(edges) and not edges.names:
         raise InputError(

@@ -14,10 +14,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain, count, groupby, islice
+from itertools import chain, count, groupby, islice, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from warploom.doubts import doubt
 from warploom.errors import InputError, WarploomError
 from warploom.gpu_kernels.threads import spread
 from warploom.params.inputs import FileInput
@@ -170,6 +171,21 @@ def cut_alike(text: list[Source], edges: list[Source]) -> tuple[list[Source], li
 def first_names(names: Iterable[str]) -> str:
     """Enough of some sources' names for a message about them all."""
     return ", ".join(islice(names, 3))
+
+
+def check_order(names: Iterable[str]) -> None:
+    """Where later files overrule earlier ones, warn of the likes of day-10 before day-9."""
+    for first, second in pairwise(names):
+        (words, numbers), (same, others) = (
+            (parts[::2], [*map(int, parts[1::2])])
+            for parts in (re.split(r"([0-9]{1,18})", name) for name in (first, second))
+        )
+        if words == same and numbers > others and first < second:
+            doubt(
+                f"{first} counts as earlier than {second}, as it is first by name. If it is the "
+                "later one, pad the numbers with zeros, or give the files in their order."
+            )
+            return
 
 
 def one_file(path: str, copies: Copies) -> File:

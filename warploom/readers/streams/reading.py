@@ -95,7 +95,8 @@ class Reading(Generic[Options]):
             if skipped := self.options.skip_lines:
                 problem = f"the file is empty below line {skipped:,}"
                 raise self.ledger.error(problem, "Give --skip-lines a lower number.")
-            raise self.ledger.error("the file is empty", "Export or download it again.")
+            hint = "Export or download it again, or remove it if there was nothing to export."
+            raise self.ledger.error("the file is empty", hint)
         for pattern, what in _NOT_DATA.items():
             if re.match(pattern, start, re.DOTALL):
                 raise self.ledger.error(
