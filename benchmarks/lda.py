@@ -94,6 +94,7 @@ def publish(lines: Iterable[str], folder: Path | None, name: str) -> None:
         print(line, flush=True)
         page += line + "\n"
         if folder:
+            folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(page, encoding="utf-8")
 
 

@@ -256,6 +256,7 @@ def main() -> None:
     text = "\n".join(page(figures, options.corpora, options.seeds, options.peer_seeds)) + "\n"
     print(text)
     if options.out:
+        options.out.mkdir(parents=True, exist_ok=True)
         (options.out / "topic-quality.md").write_text(text, encoding="utf-8")
 
 

@@ -129,6 +129,7 @@ def main() -> None:
     text = table(measured, gpu, options.runs)
     print(text)
     if options.out:
+        options.out.mkdir(parents=True, exist_ok=True)
         (options.out / "triangles-speed.md").write_text(text, encoding="utf-8")
         (options.out / "triangles-speed.svg").write_text(chart(measured, gpu), encoding="utf-8")
 

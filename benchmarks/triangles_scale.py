@@ -205,6 +205,7 @@ def main() -> None:
             print(line, flush=True)
             lines.append(line)
         if options.out:
+            options.out.mkdir(parents=True, exist_ok=True)
             renew(options.out / PAGE.name, TITLES[PARTS[name]], "\n".join(lines) + "\n")
 
 
