@@ -361,6 +361,23 @@ def test_numbers_that_sort_against_their_values_are_pointed_out(tmp_path):
     assert warning.startswith(f"{tmp_path}/day-10.csv counts as earlier than {tmp_path}/day-9.csv")
     assert not warnings_of([tmp_path / "day-9.csv", tmp_path / "day-10.csv"], duplicates="last")
     assert not warnings_of(tmp_path, duplicates="keep")
+    with zipfile.ZipFile(tmp_path / "days.zip", "w") as archive:
+        for name in ("day-10.csv", "day-9.csv"):
+            archive.write(tmp_path / name, name)
+    (warning,) = warnings_of(tmp_path / "days.zip", duplicates="last")
+    assert "day-10.csv counts as earlier than" in warning
+
+
+def test_the_order_of_files_that_share_no_id_is_of_no_concern(tmp_path):
+    for number in (9, 10):
+        (tmp_path / f"part-{number}.csv").write_text(f"id,text\n{number},ant\n")
+    (tmp_path / "removed.csv").write_text("id,gone\n9,true\n")
+    assert not warnings_of(tmp_path, deleted_column="gone")
+
+
+def test_the_deletion_of_a_later_days_document_is_no_unknown_id(files):
+    paths = files("id,text,day|1,ant,2015-02-23|2,bee,2015-02-25", "id,gone|2,true")
+    assert not warnings_of(paths, time_column="day", deleted_column="gone", as_of="2015-02-23")
 
 
 def test_an_empty_list_is_a_day_without_rows(files, tmp_path):

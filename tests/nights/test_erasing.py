@@ -86,14 +86,16 @@ def test_gc_leaves_no_copy_and_nothing_is_parsed_again(night, tmp_path, monkeypa
     assert not verify(Store.open(store)).faults
 
 
-def test_a_topic_of_deleted_texts_fades_without_its_words(tmp_path):
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_topic_of_deleted_texts_fades_without_its_words(tmp_path, in_place):
     spam = ["zanzibar quokka zebra zither zenith zodiac"] * 40
     rows = [{"id": n, "text": text} for n, text in enumerate(spam + about("farm", "sky"))]
     gone = [{"id": n, "gone": True} for n in range(len(spam))]
+    gone += rows[len(spam) :] * in_place
     paths, store = [tmp_path / "all.jsonl", tmp_path / "gone.jsonl"], tmp_path / "store"
     for path, content in zip(paths, (rows, gone), strict=True):
         path.write_text("".join(json.dumps(row) + "\n" for row in content))
-    for text in ({"paths": paths[:1]}, {"paths": paths, "deleted_column": "gone"}):
+    for text in ({"paths": paths[:1]}, {"paths": paths[in_place:], "deleted_column": "gone"}):
         run = run_steps(store, text=text, topics={"topics": 3}, gates=ANY_DROP)
     report = write_report(store, "news", tmp_path / "report.html")
     assert "faded" in [change["status"] for change in run.draft.results["topics"]["changes"]]

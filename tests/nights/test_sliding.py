@@ -9,7 +9,7 @@ def write(path, rows_by_day):
     days = [day for day, rows in rows_by_day.items() for _ in range(rows)]
     rows = (f"{n},2015-02-{day:02},ant bee w{n % 5}x,{n},{n + 1}\n" for n, day in enumerate(days))
     path.write_text("id,day,text,source,target\n" + "".join(rows))
-    return {"paths": [path], "time_column": "day"}
+    return {"paths": [path.with_name("*.csv")], "time_column": "day"}
 
 
 def failed(tmp_path, days, as_of, window="3d", gates=None):
@@ -46,3 +46,12 @@ BOTH = ["topics.documents", "triangles.edges"]
 def test_only_data_that_fell_trips_the_guard(tmp_path, days, as_of, window, fell, gates):
     assert not failed(tmp_path, BUSY_FIRST, 3)
     assert failed(tmp_path, days, as_of, window, gates) == fell
+
+
+@pytest.mark.parametrize(("left", "fell"), [(300, []), (110, BOTH)])
+def test_rows_without_times_do_not_slide_out(tmp_path, left, fell):
+    for days, as_of, rows in ((BUSY_FIRST, 3, 300), (BUSY_FIRST | {4: 9}, 4, left)):
+        lines = (f"{n},ant bee w{n % 5}x,{n},{n + 1}\n" for n in range(1000, 1000 + rows))
+        (tmp_path / "always.csv").write_text("id,text,source,target\n" + "".join(lines))
+        found = failed(tmp_path, days, as_of)
+    assert found == fell

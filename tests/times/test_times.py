@@ -10,8 +10,9 @@ from warploom.doubts import collecting
 from warploom.errors import InputError
 from warploom.params.timing import Timing
 from warploom.readers.tables.marks import read_times, read_truths
-from warploom.times import moments
-from warploom.times.moments import TIME, settled
+from warploom.times import settling
+from warploom.times.moments import TIME
+from warploom.times.settling import settled
 
 WRITTEN = {
     "2015-01-01 00:00": ["2015", "2015.0", " 2015 ", "2015-Q1", "Q1 2015", "2015Q1"],
@@ -87,7 +88,7 @@ def test_other_dates_or_the_option_tell_whether_the_day_comes_first():
 
 
 def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
-    monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
     day_first, year_first = utc("2023-02-15"), utc("2015-02-23")
     for cells in (["15-02-23"], ["15.02.23 10:00", "16.02.24"], ["2015-02-23", "15/02/23"]):
         with pytest.raises(
@@ -131,7 +132,7 @@ def test_around_a_months_name_the_year_comes_first_only_on_request():
 
 
 def test_a_mistyped_date_does_not_overrule_the_given_order(monkeypatch):
-    monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
     with pytest.raises(InputError, match=r"line 3: .* no day if the year comes first.* year ahead"):
         times(["15-02-23", "15-04-31", "15-06-31"], date_order="ymd")
     for cells in (["03/04/2015", "03/13/2015"], ["03/04/2015", "03/24/2015"] * 2):
@@ -150,10 +151,17 @@ def test_a_mistyped_date_does_not_overrule_the_given_order(monkeypatch):
 
 
 def test_a_mistyped_date_does_not_take_a_file_away_from_the_others_or_into_the_future(monkeypatch):
-    monkeypatch.setattr(moments, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
     odd = ["03/04/2015"] * 9 + ["03/24/2015"]
     with pytest.raises(InputError, match=r"file 1, line 11: .* day comes first\. .* 9 other dates"):
         times(["31/03/2015"], odd)
+    with pytest.raises(InputError, match=r"file 2, line 3: .* day comes first\. .* 1 other date "):
+        times(["02/04/2015"], ["31/03/2015"], odd[-2:])
+    for due in ("30/06/2028", "31/12/9999"):
+        assert times(["03/04/2015"] * 9 + [due])[0] == utc("2015-04-03")
+    with collecting() as warnings:
+        assert times([*odd, "31/03/2015"], date_order="dmy")[0] == utc("2015-04-03")
+    assert warnings[0].endswith("another order: 1, the first at file 0, line 11.")
     with pytest.raises(InputError, match=r"line 11: .* no day if the day comes first"):
         times(["13/02/15"] * 9 + ["30/02/15"])
     # Alone, beside files of both orders, or with the option, it shows the order as any date does.

@@ -18,7 +18,8 @@ from warploom.graphs.home import Home
 from warploom.graphs.rows import EdgePart, Rows, in_pieces, on_host
 from warploom.host import cores
 from warploom.params.timing import Span, Timing
-from warploom.times.moments import MOMENTS, has_doubts, settled
+from warploom.times.moments import MOMENTS
+from warploom.times.settling import has_doubts, settled
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import to_numpy
 from warploom.values.graph import NO_TIME

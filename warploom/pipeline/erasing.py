@@ -52,8 +52,8 @@ def erase(run: Run, deleted: HostArray) -> Ref:
 
 
 def has_deleted_texts(sources: Iterable[Mapping[str, Any]]) -> bool:
-    """Of sources as a manifest lists them."""
-    return any(each["kind"] == "text" and each["skipped"].get("deleted") for each in sources)
+    """Of sources as a manifest lists them. The row that was deleted may be in none of them now."""
+    return any(each["kind"] == "text" and each["skipped"].get("deletion") for each in sources)
 
 
 def only_known(lists: list[list[str]], vocabulary: pa.Array) -> list[list[str]]:

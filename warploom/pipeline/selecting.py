@@ -5,9 +5,9 @@ window's last day do not exist yet, and so neither replace nor delete.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -80,14 +80,16 @@ def select(
     span = timing.span() if rows.times is not None else None
     if span:
         fates[rows.dated & (rows.at >= span.end)] = Fate.OUTSIDE_WINDOW
-    again, ids = _delete(rows, fates)
+    keys = rows.ids if pa.types.is_integer(rows.ids.type) else id_keys(rows.ids)
+    _check_deletions(rows, fates, keys)
+    again, ids = _delete(rows, fates, keys)
     if blank is not None and (fates[blank] != Fate.DELETED).any():
         raise BlankedError
     unlinked = _unlinked(rows, fates, again, ids, linked.positions if linked else (), options)
     if len(again):
         _resolve(rows, fates, again, ids, options, linked)
-    if (fates == Fate.REPLACED).any() or (fates == Fate.DELETION).any():
-        check_order(source.name for source in sources)
+    if ((fates == Fate.REPLACED) | (fates == Fate.DELETION)).any():
+        check_order(_overruling(rows, fates, keys))
     if span:
         if (untimed := (fates == Fate.LIVE) & ~rows.timed).any():
             doubt(
@@ -114,11 +116,9 @@ def select(
     return Selection(rows.records(fates == Fate.LIVE), fates, skipped, unlinked, place)
 
 
-def _delete(rows: SourceRows, fates: HostArray) -> tuple[HostArray, HostArray]:
+def _delete(rows: SourceRows, fates: HostArray, keys: pa.Array) -> tuple[HostArray, HostArray]:
     """Mark the deleted rows. Gives the others whose id may come again, and a number for each id."""
-    keys = rows.ids if pa.types.is_integer(rows.ids.type) else id_keys(rows.ids)
     again = _coming_again(keys, fates != Fate.OUTSIDE_WINDOW)
-    _check_deletions(rows, fates, again)
     if not len(again):
         return again, again
     ids = numbers_of(keys.take(from_numpy(again)))
@@ -134,19 +134,34 @@ def _delete(rows: SourceRows, fates: HostArray) -> tuple[HostArray, HostArray]:
     return again[~(deletes | deleted)], ids[~(deletes | deleted)]
 
 
-def _check_deletions(rows: SourceRows, fates: HostArray, again: HostArray) -> None:
+def _check_deletions(rows: SourceRows, fates: HostArray, keys: pa.Array) -> None:
     """Warn where a list of deletions has an unknown id. Among documents, such a row is usual."""
     if not (lone := fates == Fate.DELETION).any():
         return
     only = np.logical_and.reduceat(rows.flags(DELETES), rows.file_starts)
     lone &= np.repeat(only, np.diff([*rows.file_starts, len(lone)]))
-    lone[again] = False
-    if lone.any():
-        first = int(lone.argmax())
+    listed = np.flatnonzero(lone)
+    wanted = keys.take(from_numpy(listed))
+    known = keys.filter(pc.and_(pc.is_in(keys, wanted), from_numpy(~lone)))
+    if len(unknown := listed[~to_numpy(pc.is_in(wanted, known))]):
+        first = int(unknown[0])
         doubt(
-            f"Deletions of ids that no document has remove nothing: {lone.sum():,}, such as "
+            f"Deletions of ids that no document has remove nothing: {len(unknown):,}, such as "
             f"{shown(rows.ids[first].as_py())} at {rows.place(first)}."
         )
+
+
+def _overruling(rows: SourceRows, fates: HostArray, keys: pa.Array) -> Iterator[tuple[str, str]]:
+    """The names of each two files in which an id that is replaced or deleted comes in turn."""
+    changed = keys.filter(from_numpy((fates == Fate.REPLACED) | (fates == Fate.DELETION)))
+    found = np.flatnonzero(to_numpy(pc.is_in(keys, changed)))
+    ids = numbers_of(keys.take(from_numpy(found)))
+    order = np.argsort(ids, kind="stable")
+    files = np.searchsorted(rows.file_starts, found[order], "right") - 1
+    turns = (np.diff(ids[order]) == 0) & (np.diff(files) != 0)
+    name = cache(lambda file: rows.place(int(rows.file_starts[file])).rpartition(", ")[0])
+    for pair in np.unique(files[:-1][turns] << 32 | files[1:][turns]).tolist():
+        yield name(pair >> 32), name(pair & 0xFFFFFFFF)
 
 
 def _resolve(

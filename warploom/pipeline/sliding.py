@@ -26,17 +26,21 @@ def share_due(run: Run, kind: str) -> float:
         old = new = _flat(edge_parts.row_times(run, run.refs["ingest_edges"]))
     else:
         old, new = (_flat(_times(run.load(refs["records"]))) for refs in (current.values, run.refs))
-    return _slid(old, new, then or _ALWAYS, now or _ALWAYS)
+    sources = [source for source in current.sources if source["kind"] == kind]
+    untimed = [source["rows"] for source in sources if "time" not in source.get("columns", ())]
+    staying = sum(untimed) if len(untimed) < len(sources) else 0
+    return _slid(old, new, then or _ALWAYS, now or _ALWAYS, staying)
 
 
-def _slid(old: HostArray, new: HostArray, then: Span, now: Span) -> float:
+def _slid(old: HostArray, new: HostArray, then: Span, now: Span, untimed: int) -> float:
     """1 if days have come into the window that brought next to nothing."""
     old, come = old[_inside(old, then)], new[_inside(new, now) & ~_inside(new, then)]
     earlier = then.start is not None and (now.start is None or now.start < then.start)
     stalled = _usual_day(come, now) < _STALLED * _usual_day(old, now)
     if not len(old) or (stalled and (now.end > then.end or earlier)):
         return 1.0
-    return min((np.count_nonzero(_inside(old, now)) + len(come)) / len(old), 1.0)
+    due = int(np.count_nonzero(_inside(old, now))) + len(come) + untimed
+    return min(due / (len(old) + untimed), 1.0)
 
 
 def _times(records: pa.Table) -> list[pa.Array]:

@@ -18,7 +18,7 @@ from warploom.readers.corpora.records import TEXT
 from warploom.readers.corpora.tracking import DELETES, DIGEST, FILE, MOMENT, NUMBERED, PLACE
 from warploom.readers.ledger import shown
 from warploom.readers.tables.cells import decoded
-from warploom.times.moments import settled
+from warploom.times.settling import settled
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.ids import id_keys

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -90,7 +91,7 @@ def join_parts(
             "the cells. Else export the file again.",
         )
     if any(rows.deleted is not None and rows.deleted.any() for p in parts for rows in p.pieces):
-        check_order(part.place.rpartition(", ")[0] for part in parts)
+        check_order(pairwise(part.place.rpartition(", ")[0] for part in parts))
     edges = joined(parts, home or Home(), timing)
     if not len(edges) and not edges.names:
         raise InputError(

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import chain, count, groupby, islice, pairwise
+from itertools import chain, count, groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -173,9 +173,9 @@ def first_names(names: Iterable[str]) -> str:
     return ", ".join(islice(names, 3))
 
 
-def check_order(names: Iterable[str]) -> None:
-    """Where later files overrule earlier ones, warn of the likes of day-10 before day-9."""
-    for first, second in pairwise(names):
+def check_order(pairs: Iterable[tuple[str, str]]) -> None:
+    """Warn of the likes of day-10 before day-9, where the second file may overrule the first."""
+    for first, second in pairs:
         (words, numbers), (same, others) = (
             (parts[::2], [*map(int, parts[1::2])])
             for parts in (re.split(r"([0-9]{1,18})", name) for name in (first, second))

@@ -1,0 +1,235 @@
+"""Settles what only all the files can tell of their times: the order of dates, and the zone."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, datetime
+from functools import cache, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from warploom.doubts import doubt
+from warploom.errors import ContentError
+from warploom.formatting import counted
+from warploom.params.timing import Timing
+from warploom.times.moments import (
+    ALL_ORDERS,
+    DAY,
+    EPOCH,
+    KNOWN,
+    LOCAL,
+    ORDERS,
+    SECOND,
+    TIME,
+    USUALLY_DMY,
+    Read,
+    is_doubtful,
+)
+from warploom.values.arrays import HostArray
+from warploom.values.arrow import from_numpy, to_numpy
+
+_FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_DATES_PER_WITNESS = 4  # with more for each date that rules an order out, that one may be mistyped
+
+
+def settled(
+    files: Sequence[pa.Array | pa.ChunkedArray], place: Callable[[int, int], str], timing: Timing
+) -> list[pa.Array]:
+    """Each file's `MOMENTS` as `TIME`. `place` words where a file's line or row number is.
+
+    A file whose dates do not show their order has the one given. Else it follows the other files,
+    if they agree. A few dates, which may be mistyped, never take a file away from that order.
+    """
+    reads = [Read(*(_field(file, name) for name in Read._fields)) for file in files]
+
+    def where(number: int, rows: HostArray) -> str:
+        return place(number, int(_field(files[number], "place")[rows.argmax()]))
+
+    reads = [_with_names(r, timing.date_order, partial(where, n)) for n, r in enumerate(reads)]
+    shown = [_orders_of(read, timing.date_order) for read in reads]
+    usual = {orders for orders in shown if orders.bit_count() < 2}
+    agreed = usual.pop() if len(usual) == 1 else ALL_ORDERS
+    expected = cache(partial(_expected, reads, shown))
+    open_ones = [n for n, read in enumerate(reads) if read.shift.any() or read.turn.any()]
+    for number in open_ones:  # first, since a mistyped date unsettles the other files too
+        if given := timing.date_order:
+            _check_given(reads[number], shown[number], given, partial(where, number))
+        else:
+            _check_shown(reads[number], shown[number], expected(), partial(where, number))
+    times = []
+    for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
+        at, form = read[:2]
+        if read.shift.any() or read.turn.any():
+            more, unsure = _in_orders(read, own & agreed or own)
+            if unsure.any():
+                raise _either_way(where(number, unsure), read, int(unsure.argmax()), own)
+            at = at + more.astype(np.int64) * DAY
+        if timing.timezone != "UTC" and (local := (form & LOCAL) != 0).any():
+            clocks = from_numpy(at).cast(pa.timestamp("us"))
+            zoned = pc.assume_timezone(
+                clocks, timing.timezone, ambiguous="earliest", nonexistent="latest"
+            )
+            at = np.where(local, to_numpy(zoned.cast(pa.int64())), at)
+        times.append(from_numpy(at, (form & KNOWN) != 0).cast(TIME))
+    return times
+
+
+def has_doubts(moments: pa.Array) -> bool:
+    """Whether it takes other dates to tell the day of one of these."""
+    return bool(is_doubtful(Read(*(_field(moments, name) for name in Read._fields))).any())
+
+
+def _with_names(read: Read, given: str | None, where: Callable[[HostArray], str]) -> Read:
+    """Settles the likes of 15-Feb-23, which say nothing of the order of other dates."""
+    if not (named := (read.form & USUALLY_DMY) != 0).any():
+        return read
+    at = read.at
+    if given == "ymd":
+        if (wrong := named & ((read.form & ORDERS[given]) != 0)).any():
+            problem = "the date is no day if its year comes first, as --date-order says"
+            hint = "Mend it, or write the years of this file with four digits."
+            raise ContentError(f"{where(wrong)}: {problem}.", hint, where(wrong))
+        at = at + (read.turn * named).astype(np.int64) * DAY
+    form = np.where(named, read.form & ~(ALL_ORDERS | USUALLY_DMY), read.form)
+    return Read(at, form, read.shift, read.turn * ~named)
+
+
+def _orders_of(read: Read, given: str | None) -> int:
+    """The flags of the orders that a file may have. 0 if its dates contradict each other."""
+    orders = ALL_ORDERS & ~int(np.bitwise_or.reduce(read.form, initial=0))
+    if given and (orders & ORDERS[given] or not orders):
+        return ORDERS[given]
+    if not read.turn.any():
+        return orders
+    latest, known = _latest(), read.turn != 0
+    past = sum(
+        ORDERS[order]
+        for order, more in read.days_more().items()
+        if (read.at[known] + more[known].astype(np.int64) * DAY).max() <= latest
+    )
+    return orders & past or orders
+
+
+def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
+    """The rows that rule an order out, and how many others are another day without it."""
+    witnesses = (read.form & ORDERS[order]) != 0
+    more, unsure = _in_orders(read, own)
+    moved = ~witnesses & (unsure | (more != read.days_more()[order]))
+    return witnesses, int(np.count_nonzero(moved))
+
+
+def _may_be_mistyped(witnesses: HostArray, moved: int) -> bool:
+    count = int(np.count_nonzero(witnesses))
+    return 0 < count * _DATES_PER_WITNESS < moved or count == 1 <= moved
+
+
+def _expected(reads: Sequence[Read], shown: Sequence[int]) -> int:
+    """The flags of the orders that some file shows, by more than a few of its dates."""
+    found = 0
+    for read, own in zip(reads, shown, strict=True):
+        if own.bit_count() == 1 and not own & found:
+            others = (order for order, flag in ORDERS.items() if flag != own)
+            found |= own * (not any(_may_be_mistyped(*_against(read, own, o)) for o in others))
+    return found
+
+
+def _is_ahead(read: Read, own: int) -> bool:
+    more, unsure = _in_orders(read, own)
+    return bool((read.at + more.astype(np.int64) * DAY)[~unsure].max(initial=0) > _latest())
+
+
+def _check_shown(read: Read, own: int, expected: int, where: Callable[[HostArray], str]) -> None:
+    """Refuse a file that a few dates take away from the others' order, or into the future."""
+    if not own or own & expected:
+        return
+    if _is_ahead(read, own):  # only the year's place can be to blame
+        expected |= ALL_ORDERS if own == ORDERS["ymd"] else ORDERS["ymd"]
+    for order, flag in ORDERS.items():
+        if flag & expected & ~own and _may_be_mistyped(*(found := _against(read, own, order))):
+            raise _odd_date(where(found[0]), order, "", found[1])
+
+
+def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], str]) -> None:
+    """A file may overrule the given order, but not by a few dates, and not into the future."""
+    witnesses, moved = _against(read, own, given)
+    if not witnesses.any():
+        return
+    if own & ORDERS[given]:
+        doubt(
+            f"Dates that are no day with --date-order {given} are read in another order: "
+            f"{witnesses.sum():,}, the first at {where(witnesses)}."
+        )
+    elif _may_be_mistyped(witnesses, moved):
+        raise _odd_date(where(witnesses), given, ", as --date-order says", moved)
+    elif _is_ahead(read, own):
+        raise _overruled(where(witnesses), given)
+    elif moved:
+        doubt(
+            f"--date-order {given} does not apply to one file, whose dates show another order: "
+            f"see {where(witnesses)}."
+        )
+
+
+def _latest() -> int:
+    """A time says when a row happened, so an order that puts one over a year ahead is wrong."""
+    return _now() + 366 * DAY
+
+
+def _now() -> int:
+    return int(datetime.now(UTC).timestamp()) * SECOND
+
+
+def _in_orders(read: Read, orders: int) -> tuple[HostArray, HostArray]:
+    """The days to add to each row, and the rows for which these orders disagree on them."""
+    usable = _usable(read.form, orders)
+    found, unsure, seen = np.zeros_like(read.shift), *np.zeros((2, len(usable)), bool)
+    for order, more in read.days_more().items():
+        valid = (usable & ORDERS[order]) != 0
+        unsure |= valid & seen & (more != found)
+        found, seen = np.where(valid, more, found), seen | valid
+    return found, unsure
+
+
+def _usable(form: HostArray, orders: int) -> HostArray:
+    """For each row, those of the orders in which it is a day, or else all in which it is."""
+    return np.where(~form & orders, ~form & orders, ~form & ALL_ORDERS)
+
+
+def _field(moments: pa.Array | pa.ChunkedArray, name: str) -> HostArray:
+    values = pc.struct_field(moments, name).fill_null(0)
+    return to_numpy(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+
+
+def _either_way(place: str, read: Read, row: int, orders: int) -> ContentError:
+    start, usable = EPOCH.toordinal() + int(read.at[row]) // DAY, _usable(read.form[row], orders)
+    days = {
+        order: date.fromordinal(start + int(more[row]))
+        for order, more in read.days_more().items()
+        if usable & ORDERS[order]
+    }
+    meant = " or ".join(dict.fromkeys(f"{day.day} {day:%B %Y}" for day in days.values()))
+    flags = (f"--date-order {order} if the {_FIRST[order]} comes first" for order in days)
+    return ContentError(
+        f"{place}: the date could be {meant}, and the other dates do not settle it.",
+        f"Give {', or '.join(flags)}.",
+        place,
+    )
+
+
+def _odd_date(place: str, order: str, source: str, moved: int) -> ContentError:
+    return ContentError(
+        f"{place}: the date is no day if the {_FIRST[order]} comes first{source}. If it is right, "
+        f"that changes the day of {counted(moved, 'other date')} in this file.",
+        "Mend it if it is mistyped. Else write this file's dates like 2015-02-23"
+        + ("." if source else ", or give its order with --date-order."),
+        place,
+    )
+
+
+def _overruled(place: str, given: str) -> ContentError:
+    return ContentError(
+        f"{place}: the date is no day if the {_FIRST[given]} comes first, as "
+        "--date-order says, and any other order puts one over a year ahead.",
+        "Look for a mistyped date, or write the years with four digits.",
+        place,
+    )
