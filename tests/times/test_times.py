@@ -103,6 +103,8 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
         assert times(["15-02-23", other])[0] == day_first
     for other in ("99-12-01", "15-3-1", "00-02-01", "15-03-31"):
         assert times(["15-02-23", other])[0] == times(["15-02-23"], [other])[0] == year_first
+    with pytest.raises(InputError, match="could be 20 May 2026 or 26 May 2020"):
+        times(["20/05/26", "25/05/26", "03/07/28"])  # the last is a due date
     assert times(["01/02/03", "12/25/03"])[0] == utc("2003-01-02")
     assert times(["30-01-23"], date_order="ymd") == [utc("2030-01-23")]
     for files, order in (([["15-02-23"], ["02/23/2015"]], None), ([["15-02-23"]], "mdy")):

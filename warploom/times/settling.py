@@ -101,13 +101,18 @@ def _orders_of(read: Read, given: str | None) -> int:
         return ORDERS[given]
     if not read.turn.any():
         return orders
-    latest, known = _latest(), read.turn != 0
-    past = sum(
-        ORDERS[order]
+    known = read.turn != 0
+    times = {
+        ORDERS[order]: read.at[known] + more[known].astype(np.int64) * DAY
         for order, more in read.days_more().items()
-        if (read.at[known] + more[known].astype(np.int64) * DAY).max() <= latest
-    )
-    return orders & past or orders
+        if orders & ORDERS[order]
+    }
+    past = [flag for flag, each in times.items() if each.max() <= _latest()]
+    if not past:
+        return orders
+    # A wrong order scatters dates over decades. One that keeps them closer may be of due dates.
+    closest = min(np.ptp(times[flag]) for flag in past)
+    return sum(flag for flag, each in times.items() if flag in past or np.ptp(each) < closest)
 
 
 def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
