@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from warploom.pipeline import erasing, topics
+from warploom.pipeline import topics
+from warploom.pipeline.lost_words import has_deleted_texts, without_lost_words
 from warploom.pipeline.run import Run
 from warploom.pipeline.starting import newest_model, start_of
 from warploom.pipeline.stored_hints import hint_refs, load_hints
@@ -35,7 +36,7 @@ def _train(
 ) -> Made:
     params, start = run.params, start_of(run)
     checkpoints = run.store.checkpoints(fingerprint(*inputs, *start.key))
-    erased = start.previous if erasing.has_deleted_texts(run.accounts["text"]) else None
+    erased = start.previous if has_deleted_texts(run.accounts["text"]) else None
 
     def train() -> TopicModel:
         model = topics.train_topics(
@@ -51,7 +52,7 @@ def _train(
             checkpoints=checkpoints,
             hints=load_hints(run, hints),
         )
-        return erasing.without_lost_words(model, erased) if erased else model
+        return without_lost_words(model, erased) if erased else model
 
     key = [*inputs, *start.key, *(["erased"] if erased else [])]
     made = run.store.reuse_or_make("topics", key, train)

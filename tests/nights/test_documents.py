@@ -327,10 +327,11 @@ def test_an_id_is_the_same_in_any_spelling(files):
 
 
 def test_a_deletion_that_comes_too_early_is_told(files):
-    paths = files("id,gone|1,true", "id,text,gone|1,ant,|2,bee,|2,,true|2,cat,")
+    paths = files("id,gone|1,true|9,true", "id,text,gone|1,ant,|2,bee,|2,,true|2,cat,")
     with collecting() as doubts:
         assert live(paths, deleted_column="gone") == "1:ant 2:cat"
-    (told,) = doubts
+    unknown, told = doubts
+    assert "remove nothing: 1, such as '9' at" in unknown
     assert "remove nothing: 1, the first at" in told
     assert "a.csv, line 2" in told
 

@@ -329,7 +329,9 @@ def test_skipping_every_line_is_not_blamed_on_the_file(write):
         graph_of(write("a.txt", "1 2\n2 3\n"), skip_lines=5)
 
 
-@pytest.mark.parametrize("text", ["[]", '{"nodes": [], "links": []}'])
-def test_json_without_records_is_called_empty(text, write):
-    with pytest.raises(InputError, match=r"empty of (records|edges)"):
+@pytest.mark.parametrize(
+    ("text", "lacking"), [("[]", "edges"), ('{"nodes": [], "links": []}', "records")]
+)
+def test_json_without_records_is_called_empty(text, lacking, write):
+    with pytest.raises(InputError, match=f"empty of {lacking}"):
         graph_of(write("a.json", text))

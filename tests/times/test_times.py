@@ -140,6 +140,9 @@ def test_a_mistyped_date_does_not_overrule_the_given_order(monkeypatch):
     for cells in (["03/04/2015", "03/13/2015"], ["03/04/2015", "03/24/2015"] * 2):
         with pytest.raises(InputError, match=r"line 3: .* day comes first, as --date-order says"):
             times(cells + ["03/04/2015"] * 9 * (len(cells) > 2), date_order="dmy")
+    for odd in ("15-04-31", "16-02-99"):
+        with pytest.raises(InputError, match=r"line 3: .* year comes first.* 1 other date in"):
+            times(["15-02-23", odd], date_order="ymd")
     for odd in ("00/03/26", "14/03/26"):
         with pytest.raises(InputError, match=r"line 3: .* changes the day of 1 other date in"):
             times(["04/03/26", odd], date_order="mdy")

@@ -30,7 +30,7 @@ def may_drop(parts: Sequence[EdgePart], timing: Timing) -> bool:
     pieces = [rows for part in parts for rows in part.pieces]
     if any(part.unlinked is not None for part in parts):
         return True
-    return _deletes(pieces) or bool(timing.span() and any(rows.moments for rows in pieces))
+    return any_deletes(pieces) or bool(timing.span() and any(rows.moments for rows in pieces))
 
 
 def within(parts: Sequence[EdgePart], timing: Timing) -> list[EdgePart]:
@@ -45,8 +45,7 @@ def within(parts: Sequence[EdgePart], timing: Timing) -> list[EdgePart]:
         doubt(f"Edge rows without a time are in no window: {undated:,}.")
     untimed = (p for p in parts if any(map(_outlasts_windows, p.pieces)))
     if span and (part := next(untimed, None)):
-        file = part.place.rpartition(", ")[0]
-        doubt(f"Edges in files without the time column, such as {file}, are in every window.")
+        doubt(f"Edges in files without the time column, such as {part.file}, are in every window.")
     kept = (rows for rows, _ in found)
     return [
         _linked(replace(p, pieces=list(islice(kept, len(each)))))
@@ -106,13 +105,13 @@ def _within(rows: Rows, time: pa.Array | None, span: Span | None) -> tuple[Rows,
     return rows if kept.all() else rows.where(kept), undated
 
 
-def _deletes(pieces: Sequence[Rows]) -> bool:
+def any_deletes(pieces: Sequence[Rows]) -> bool:
     return any(rows.deleted is not None and rows.deleted.any() for rows in pieces)
 
 
 def undeleted(pieces: Sequence[Rows], home: Home) -> list[Rows]:
     """The rows that come after the last deletion of their edge, in either direction."""
-    if not _deletes(pieces):
+    if not any_deletes(pieces):
         return list(pieces)
     pieces = spread(on_host, in_pieces(pieces))
     firsts = list(accumulate((rows.size for rows in pieces), initial=0))

@@ -62,6 +62,10 @@ class EdgePart:
     place: str = ""  # what an error puts before the number of one of its rows
     unlinked: HostArray | None = None  # the source's documents whose rows no longer count
 
+    @property
+    def file(self) -> str:
+        return self.place.rpartition(", ")[0]
+
 
 class Gatherer:
     """Takes a source's rows in order. How they are cut into batches has no effect on its part.

@@ -5,24 +5,17 @@ run want such a row after all, because its deletion is gone or lies in the futur
 parsed again.
 """
 
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from warploom.pipeline import parts
 from warploom.pipeline.run import Run
 from warploom.storage.backend import DamageError
 from warploom.text import embedding
-from warploom.text.vocabulary import positions
 from warploom.values.arrays import HostArray
-from warploom.values.changes import reworded
 from warploom.values.refs import Ref
-from warploom.values.topics import TopicModel
 
 
 def blanked_rows(run: Run) -> HostArray:
@@ -49,31 +42,6 @@ def erase(run: Run, deleted: HostArray) -> Ref:
             run.reusable.append(made.ref)
     run.refs["ingest_text"] = run.store.put(sources)
     return run.refs["ingest_text"]
-
-
-def has_deleted_texts(sources: Iterable[Mapping[str, Any]]) -> bool:
-    """Of sources as a manifest lists them. The row that was deleted may be in none of them now."""
-    return any(each["kind"] == "text" and each["skipped"].get("deletion") for each in sources)
-
-
-def only_known(lists: list[list[str]], vocabulary: pa.Array) -> list[list[str]]:
-    """An earlier version's top words, less those that a deleted text alone may have had."""
-    words = pa.array([word for each in lists for word in each], pa.large_string())
-    known = iter(positions(words, vocabulary) >= 0)
-    return [[word for word in each if next(known)] for each in lists]
-
-
-def without_lost_words(model: TopicModel, previous: TopicModel) -> TopicModel:
-    """The model, whose changes name only words that it still has."""
-    changes, known = model.lineage.changes, {t["id"]: t for t in (*previous.topics, *model.topics)}
-    if not changes or model.vocabulary is None:
-        return model
-    before = only_known([change["words_before"] for change in changes], model.vocabulary)
-    changes = tuple(
-        reworded(change | {"words_before": words}, known[change["id"]])
-        for change, words in zip(changes, before, strict=True)
-    )
-    return replace(model, lineage=replace(model.lineage, changes=changes))
 
 
 def _erase_vectors(

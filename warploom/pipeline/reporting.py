@@ -10,7 +10,7 @@ from pathlib import Path
 from warploom.access import Access
 from warploom.errors import InputError, StoreError
 from warploom.formatting import topic_name
-from warploom.pipeline.erasing import has_deleted_texts, only_known
+from warploom.pipeline.lost_words import has_deleted_texts, only_known
 from warploom.pipeline.overview import overview_of
 from warploom.pipeline.results import RESULTS
 from warploom.pipeline.versions import Location, Stored, locate, topic_names
@@ -125,9 +125,8 @@ def _contents(stored: Stored) -> Contents:
         and manifest.results.get("topics")
         and has_deleted_texts(manifest.sources)
     ):
-        old, vocabulary = previous["topics"]["topics"], stored.table("vocabulary")["word"]
-        words = only_known([topic["words"] for topic in old], vocabulary.combine_chunks())
-        old = [topic | {"words": kept} for topic, kept in zip(old, words, strict=True)]
+        vocabulary = stored.table("vocabulary")["word"].combine_chunks()
+        old = only_known(previous["topics"]["topics"], "words", vocabulary)
         previous = previous | {"topics": previous["topics"] | {"topics": old}}
         names = {topic["id"]: topic_name(topic) for topic in old}
     summary, ref = manifest.summary(), _arguments_for(source, manifest)

@@ -88,8 +88,8 @@ def select(
     unlinked = _unlinked(rows, fates, again, ids, linked.positions if linked else (), options)
     if len(again):
         _resolve(rows, fates, again, ids, options, linked)
-    if ((fates == Fate.REPLACED) | (fates == Fate.DELETION)).any():
-        check_order(_overruling(rows, fates, keys))
+    if (changed := (fates == Fate.REPLACED) | (fates == Fate.DELETION)).any():
+        check_order(_overruling(rows, changed, keys))
     if span:
         if (untimed := (fates == Fate.LIVE) & ~rows.timed).any():
             doubt(
@@ -140,7 +140,8 @@ def _check_deletions(rows: SourceRows, fates: HostArray, keys: pa.Array) -> None
         return
     only = np.logical_and.reduceat(rows.flags(DELETES), rows.file_starts)
     lone &= np.repeat(only, np.diff([*rows.file_starts, len(lone)]))
-    listed = np.flatnonzero(lone)
+    if not len(listed := np.flatnonzero(lone)):
+        return
     wanted = keys.take(from_numpy(listed))
     known = keys.filter(pc.and_(pc.is_in(keys, wanted), from_numpy(~lone)))
     if len(unknown := listed[~to_numpy(pc.is_in(wanted, known))]):
@@ -151,10 +152,9 @@ def _check_deletions(rows: SourceRows, fates: HostArray, keys: pa.Array) -> None
         )
 
 
-def _overruling(rows: SourceRows, fates: HostArray, keys: pa.Array) -> Iterator[tuple[str, str]]:
-    """The names of each two files in which an id that is replaced or deleted comes in turn."""
-    changed = keys.filter(from_numpy((fates == Fate.REPLACED) | (fates == Fate.DELETION)))
-    found = np.flatnonzero(to_numpy(pc.is_in(keys, changed)))
+def _overruling(rows: SourceRows, changed: HostArray, keys: pa.Array) -> Iterator[tuple[str, str]]:
+    """The names of each two files in which the id of one of those rows comes in turn."""
+    found = np.flatnonzero(to_numpy(pc.is_in(keys, keys.filter(from_numpy(changed)))))
     ids = numbers_of(keys.take(from_numpy(found)))
     order = np.argsort(ids, kind="stable")
     files = np.searchsorted(rows.file_starts, found[order], "right") - 1

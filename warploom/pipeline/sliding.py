@@ -7,10 +7,10 @@ from warploom.params.timing import Span, Timing
 from warploom.pipeline import edge_parts
 from warploom.pipeline.run import Run
 from warploom.pipeline.source_rows import TIME
+from warploom.times.moments import DAY
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import to_numpy
 
-_DAY = 86_400 * 10**6
 _STALLED = 0.25  # of a usual day's rows: if the new days have fewer, the data itself fell
 _ALWAYS = Span(None, np.iinfo(np.int64).max)
 
@@ -59,5 +59,5 @@ def _inside(times: HostArray, span: Span) -> HostArray:
 
 def _usual_day(times: HostArray, span: Span) -> float:
     """The median of the days that have any rows."""
-    days = (times - span.end % _DAY) // _DAY
+    days = (times - span.end % DAY) // DAY
     return float(np.median(np.unique(days, return_counts=True)[1])) if len(days) else 0.0

@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from warploom.errors import InputError
+from warploom.graphs.changes import any_deletes
 from warploom.graphs.home import Home
 from warploom.graphs.rows import EdgePart, Gatherer, Rows
 from warploom.params.inputs import EdgeInput
@@ -90,8 +91,8 @@ def join_parts(
             hint="If you gave --target-pattern, --split or --together-column, check that it fits "
             "the cells. Else export the file again.",
         )
-    if any(rows.deleted is not None and rows.deleted.any() for p in parts for rows in p.pieces):
-        check_order(pairwise(part.place.rpartition(", ")[0] for part in parts))
+    if any(any_deletes(part.pieces) for part in parts):
+        check_order(pairwise(part.file for part in parts))
     edges = joined(parts, home or Home(), timing)
     if not len(edges) and not edges.names:
         raise InputError(

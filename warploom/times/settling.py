@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
-from functools import cache, partial
+from functools import partial
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -49,17 +50,19 @@ def settled(
     shown = [_orders_of(read, timing.date_order) for read in reads]
     usual = {orders for orders in shown if orders.bit_count() < 2}
     agreed = usual.pop() if len(usual) == 1 else ALL_ORDERS
-    expected = cache(partial(_expected, reads, shown))
-    open_ones = [n for n, read in enumerate(reads) if read.shift.any() or read.turn.any()]
-    for number in open_ones:  # first, since a mistyped date unsettles the other files too
-        if given := timing.date_order:
+    doubtful = [bool(is_doubtful(read).any()) for read in reads]
+    given = timing.date_order
+    expected = _expected(reads, shown) if any(doubtful) and not given else 0
+    # These come first, since a mistyped date unsettles the other files too.
+    for number in compress(range(len(reads)), doubtful):
+        if given:
             _check_given(reads[number], shown[number], given, partial(where, number))
         else:
-            _check_shown(reads[number], shown[number], expected(), partial(where, number))
+            _check_shown(reads[number], shown[number], expected, partial(where, number))
     times = []
     for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
         at, form = read[:2]
-        if read.shift.any() or read.turn.any():
+        if doubtful[number]:
             more, unsure = _in_orders(read, own & agreed or own)
             if unsure.any():
                 raise _either_way(where(number, unsure), read, int(unsure.argmax()), own)
@@ -156,9 +159,9 @@ def _check_shown(read: Read, own: int, expected: int, where: Callable[[HostArray
 
 def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], str]) -> None:
     """A file may overrule the given order, but not by a few dates, and not into the future."""
-    witnesses, moved = _against(read, own, given)
-    if not witnesses.any():
+    if not (read.form & ORDERS[given]).any():
         return
+    witnesses, moved = _against(read, own, given)
     if own & ORDERS[given]:
         doubt(
             f"Dates that are no day with --date-order {given} are read in another order: "

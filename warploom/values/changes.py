@@ -19,12 +19,14 @@ def topic_change(
     With `since_labelled`, "before" is the version in which it was labelled.
     """
     name = f"Topic {topic['id']}" + (f" ({topic['label']})" if topic["label"] else "")
-    now, then = (", ".join(each[:_WORDS_NAMED]) or "no words" for each in (words, words_before))
+    now = ", ".join(words[:_WORDS_NAMED]) or "no words"
+    then = ", ".join(words_before[:_WORDS_NAMED])
+    from_then, it_was = (f" from {then}", f"; it was {then}") if then else ("", "")
     since = " since it was labelled," if since_labelled else ""
     sentences = {
         "new": f"{name} is new: {now}.",
-        "changed": f"{name} changed{since}{f' from {then}' * bool(words_before)} to {now}.",
-        "faded": f"{name} faded{f'; it was {then}' * bool(words_before)}.",
+        "changed": f"{name} changed{since}{from_then} to {now}.",
+        "faded": f"{name} faded{it_was}.",
     }
     return {
         "id": topic["id"],
@@ -39,6 +41,5 @@ def topic_change(
 
 def reworded(change: Mapping[str, Any], topic: Mapping[str, Any]) -> dict[str, Any]:
     """A change whose sentence follows its words and the topic's label again."""
-    facts = (change[key] for key in ("status", "words", "words_before", "similarity"))
-    status, words, before, similarity = facts
-    return topic_change(topic, status, words, before, similarity, "since_labelled" in change)
+    facts = {key: change[key] for key in ("status", "words", "words_before", "similarity")}
+    return topic_change(topic, **facts, since_labelled="since_labelled" in change)

@@ -70,7 +70,7 @@ class JsonTable(RecordTable):
         self.is_empty = not self.names and self._whole is not None
         is_page = self._way[-1:] not in ((), ("edges",), ("links",))  # an API's last may be empty
         is_page &= any(dig(value, self._way) == [] for value in values)
-        is_page |= self._whole in ([], [[]]) and not named  # as is the list of a day without rows
+        is_page |= self._whole == [] and not named  # as is the list of a day without rows
         if ledger.cut and self._whole is not None and not several:
             ledger.note(CLIPPED)
             if self._way[-1:] == ("nodes",):
