@@ -18,6 +18,7 @@ from warploom.errors import InputError
 from warploom.params.inputs import TextInput
 from warploom.params.timing import Timing
 from warploom.pipeline.changing import only_live
+from warploom.readers.files import in_name_order
 
 QUICK = {"topics": 2, "iterations": 5}
 ALL_WORDS = {"min_documents": 1, "max_share": 1.0}
@@ -355,25 +356,33 @@ def test_a_file_that_lacks_the_time_column_does_not_pass_a_window_in_silence(fil
     assert not warnings_of(paths, time_column="day")
 
 
-def test_numbers_that_sort_against_their_values_are_pointed_out(tmp_path):
-    for name, text in (("day-9.csv", "ant"), ("day-10.csv", "bee")):
-        (tmp_path / name).write_text(f"id,text\n1,{text}\n")
-    (warning,) = warnings_of(tmp_path, duplicates="last")
-    assert warning.startswith(f"{tmp_path}/day-10.csv counts as earlier than {tmp_path}/day-9.csv")
-    assert not warnings_of([tmp_path / "day-9.csv", tmp_path / "day-10.csv"], duplicates="last")
-    assert not warnings_of(tmp_path, duplicates="keep")
-    with zipfile.ZipFile(tmp_path / "days.zip", "w") as archive:
-        for name in ("day-10.csv", "day-9.csv"):
-            archive.write(tmp_path / name, name)
-    (warning,) = warnings_of(tmp_path / "days.zip", duplicates="last")
-    assert "day-10.csv counts as earlier than" in warning
+@pytest.mark.parametrize("given", ["days", "days/*.csv", "d*", "days.zip"])
+def test_day_10_corrects_and_deletes_what_day_9_gave(given, tmp_path):
+    (days := tmp_path / "days").mkdir()
+    (days / "day-9.csv").write_text("id,text,to,gone\n1,ant,2,\n2,bee,3,\n3,cow,1,\n")
+    (days / "day-10.csv").write_text("id,text,to,gone\n1,asp,2,\n2,bee,3,true\n")
+    if given.endswith(".zip"):
+        with zipfile.ZipFile(tmp_path / given, "w") as archive:
+            for name in ("day-10.csv", "day-9.csv"):
+                archive.write(days / name, name)
+    path, ends = tmp_path / given, {"source_column": "id", "target_column": "to"}
+    with collecting() as warnings:
+        assert live(path, duplicates="last", deleted_column="gone") == "3:cow 1:asp"
+        assert warploom.count_triangles(path, **ends, deleted_column="gone").edges == 2
+    assert not warnings
 
 
-def test_the_order_of_files_that_share_no_id_is_of_no_concern(tmp_path):
-    for number in (9, 10):
-        (tmp_path / f"part-{number}.csv").write_text(f"id,text\n{number},ant\n")
-    (tmp_path / "removed.csv").write_text("id,gone\n9,true\n")
-    assert not warnings_of(tmp_path, deleted_column="gone")
+def test_files_that_are_named_one_by_one_keep_that_order(tmp_path):
+    paths = [tmp_path / "day-10.csv", tmp_path / "day-9.csv"]
+    for path, text in zip(paths, ("ant", "bee"), strict=True):
+        path.write_text(f"id,text\n1,{text}\n")
+    assert live(paths, duplicates="last") == "1:bee"
+
+
+def test_names_have_one_order_with_numbers_by_value():
+    names = ["2/z", "10/a", "a-1", "a.csv", "a0", "a01", "a1", "a1.csv", "a2", "a010", "a11"]
+    names += ["a" + "9" * 5000, "a1" + "0" * 5000, "a_1", "ab", "a²"]
+    assert in_name_order(reversed(names)) == in_name_order(sorted(names)) == names
 
 
 def test_the_deletion_of_a_later_days_document_is_no_unknown_id(files):

@@ -57,6 +57,12 @@ def test_folder_markers_are_no_files(folder):
     assert text_of(f"{folder.address}/e").column("id") == ["a/b/1.txt", "c/d/2.txt"]
 
 
+def test_numbers_in_keys_count_by_value(folder):
+    folder.put({f"e/day-{day}.txt": b"ants dig\n" for day in (9, 10)})
+    assert text_of(f"{folder.address}/e").column("id") == ["day-9.txt", "day-10.txt"]
+    assert text_of(f"{folder.address}/e/*").column("id") == ["day-9.txt:1", "day-10.txt:1"]
+
+
 def test_every_object_is_read_whatever_its_key(folder):
     keys = ("e/1.txt", "e//1.txt", "e/a//2.txt", "e/a/2.txt", "e/a b+%20é#?.txt", "e/full/")
     folder.put({key: f"a v{at}\n".encode() for at, key in enumerate(keys)})

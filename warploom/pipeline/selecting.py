@@ -5,9 +5,9 @@ window's last day do not exist yet, and so neither replace nor delete.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,6 @@ from warploom.pipeline.source_rows import SourceRows, greatest, numbers_of
 from warploom.readers.corpora.joining import alike
 from warploom.readers.corpora.tracking import DELETES, DIGEST
 from warploom.readers.ledger import shown
-from warploom.readers.sources import check_order
 from warploom.readers.tables.table import plain_name
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
@@ -88,8 +87,6 @@ def select(
     unlinked = _unlinked(rows, fates, again, ids, linked.positions if linked else (), options)
     if len(again):
         _resolve(rows, fates, again, ids, options, linked)
-    if (changed := (fates == Fate.REPLACED) | (fates == Fate.DELETION)).any():
-        check_order(_overruling(rows, changed, keys))
     if span:
         if (untimed := (fates == Fate.LIVE) & ~rows.timed).any():
             doubt(
@@ -150,18 +147,6 @@ def _check_deletions(rows: SourceRows, fates: HostArray, keys: pa.Array) -> None
             f"Deletions of ids that no document has remove nothing: {len(unknown):,}, such as "
             f"{shown(rows.ids[first].as_py())} at {rows.place(first)}."
         )
-
-
-def _overruling(rows: SourceRows, changed: HostArray, keys: pa.Array) -> Iterator[tuple[str, str]]:
-    """The names of each two files in which the id of one of those rows comes in turn."""
-    found = np.flatnonzero(to_numpy(pc.is_in(keys, keys.filter(from_numpy(changed)))))
-    ids = numbers_of(keys.take(from_numpy(found)))
-    order = np.argsort(ids, kind="stable")
-    files = np.searchsorted(rows.file_starts, found[order], "right") - 1
-    turns = (np.diff(ids[order]) == 0) & (np.diff(files) != 0)
-    name = cache(lambda file: rows.place(int(rows.file_starts[file])).rpartition(", ")[0])
-    for pair in np.unique(files[:-1][turns] << 32 | files[1:][turns]).tolist():
-        yield name(pair >> 32), name(pair & 0xFFFFFFFF)
 
 
 def _resolve(

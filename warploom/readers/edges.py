@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
 
 from warploom.errors import InputError
-from warploom.graphs.changes import any_deletes
 from warploom.graphs.home import Home
 from warploom.graphs.rows import EdgePart, Gatherer, Rows
 from warploom.params.inputs import EdgeInput
@@ -18,7 +16,7 @@ from warploom.readers.graphs.formats import table_edges
 from warploom.readers.graphs.joining import compacted, joined
 from warploom.readers.ledger import Ledger
 from warploom.readers.rows import edges_of
-from warploom.readers.sources import Source, check_order, find_sources, first_names
+from warploom.readers.sources import Source, find_sources, first_names
 from warploom.readers.tables.columnar import ArrowTable
 from warploom.readers.tables.marks import check_found
 from warploom.values.arrow import to_numpy
@@ -91,8 +89,6 @@ def join_parts(
             hint="If you gave --target-pattern, --split or --together-column, check that it fits "
             "the cells. Else export the file again.",
         )
-    if any(any_deletes(part.pieces) for part in parts):
-        check_order(pairwise(part.file for part in parts))
     edges = joined(parts, home or Home(), timing)
     if not len(edges) and not edges.names:
         raise InputError(

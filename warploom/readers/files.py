@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -14,6 +14,7 @@ from warploom.errors import InputError
 Kind = Literal["edges", "text"]
 
 _log = logging.getLogger(__name__)
+_DIGITS = re.compile(r"[0-9]+")
 _PACKED = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd|lz4))+$", re.IGNORECASE)
 _HIDDEN = re.compile(
     r"(^|/)(\.[^./]|~\$|__MACOSX/|_(SUCCESS|temporary|(common_)?metadata|committed_|started_)"
@@ -72,6 +73,17 @@ class File:
 def is_hidden(relative: str) -> bool:
     """Whether a file in a folder is one of those that tools leave there."""
     return bool(_HIDDEN.search(relative))
+
+
+def in_name_order(names: Iterable[str]) -> list[str]:
+    """Sorted with runs of digits compared by value, so that day-9 comes before day-10."""
+
+    def by_value(digits: re.Match[str]) -> str:
+        # Still digits, so that a.csv stays before a2.csv. `int` would refuse a long run.
+        number = digits[0].lstrip("0")
+        return f"{len(number):010}{number}"
+
+    return sorted(names, key=lambda name: (_DIGITS.sub(by_value, name), name))
 
 
 def arrange_folder(name: str, files: list[File], kind: Kind) -> list[File]:

@@ -29,8 +29,8 @@ from warploom.values.arrow import from_numpy, to_numpy
 from warploom.values.titles import TITLE
 
 # Raise one when the same file and options may give other rows, so that stored ones are not reused.
-TEXT_REVISION = 20
-EDGES_REVISION = 17
+TEXT_REVISION = 21
+EDGES_REVISION = 18
 
 
 def documents_of(

@@ -16,6 +16,7 @@ from warploom.readers.files import (
     Kind,
     arrange_folder,
     beside,
+    in_name_order,
     is_hidden,
     with_vocabularies,
 )
@@ -48,7 +49,8 @@ def download(address: str, kind: Kind, new_path: Callable[[], Path]) -> list[Fil
         files = with_vocabularies(files, neighbour) if kind == "text" else files
     else:
         prefix, pattern = _split_at_magic(wanted.removesuffix("/"))
-        listed = {key.removeprefix(prefix): key for key in _without_markers(bucket.under(prefix))}
+        keys = in_name_order(_without_markers(bucket.under(prefix)))
+        listed = {key.removeprefix(prefix): key for key in keys}
         files = [remote(key, label) for label, key in listed.items() if not is_hidden(label)]
         named = {file.name: file for file in files}
         if not pattern:

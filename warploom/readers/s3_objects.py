@@ -81,8 +81,8 @@ class Objects:
             return size if first == key else None
 
     def under(self, prefix: str) -> dict[str, int]:
-        """The size of each object whose key starts with `prefix`, sorted by key."""
-        return dict(sorted(self._listing(prefix)))
+        """The size of each object whose key starts with `prefix`."""
+        return dict(self._listing(prefix))
 
     def download(self, key: str, path: Path) -> None:
         with self._explained("read", key), path.open("wb") as file:

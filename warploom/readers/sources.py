@@ -18,7 +18,6 @@ from itertools import chain, count, groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from warploom.doubts import doubt
 from warploom.errors import InputError, WarploomError
 from warploom.gpu_kernels.threads import spread
 from warploom.params.inputs import FileInput
@@ -27,6 +26,7 @@ from warploom.readers.files import (
     Kind,
     arrange_folder,
     beside,
+    in_name_order,
     is_hidden,
     with_vocabularies,
 )
@@ -173,21 +173,6 @@ def first_names(names: Iterable[str]) -> str:
     return ", ".join(islice(names, 3))
 
 
-def check_order(pairs: Iterable[tuple[str, str]]) -> None:
-    """Warn of the likes of day-10 before day-9, where the second file may overrule the first."""
-    for first, second in pairs:
-        (words, numbers), (same, others) = (
-            (parts[::2], [*map(int, parts[1::2])])
-            for parts in (re.split(r"([0-9]{1,18})", name) for name in (first, second))
-        )
-        if words == same and numbers > others and first < second:
-            doubt(
-                f"{first} counts as earlier than {second}, as it is first by name. If it is the "
-                "later one, pad the numbers with zeros, or give the files in their order."
-            )
-            return
-
-
 def one_file(path: str, copies: Copies) -> File:
     """A single named file, such as a vocabulary."""
     with explained(path):
@@ -244,7 +229,7 @@ def _matches(pattern: str, kind: Kind) -> list[File]:
     root = next(parent for parent in Path(pattern).parents if os.path.isdir(parent))  # noqa: PTH112
     wanted = str(Path(pattern).relative_to(root))
     files = []
-    for relative in sorted(glob.glob(wanted, root_dir=root, recursive=True)):  # noqa: PTH207
+    for relative in in_name_order(glob.glob(wanted, root_dir=root, recursive=True)):  # noqa: PTH207
         path = root / relative
         if is_hidden(relative):
             continue
@@ -259,7 +244,7 @@ def _matches(pattern: str, kind: Kind) -> list[File]:
 
 def _folder(folder: str, prefix: str, kind: Kind) -> list[File]:
     is_delta = Path(folder, "_delta_log").is_dir()
-    names = sorted(_delta_files(folder) if is_delta else _walk(Path(folder), "", set()))
+    names = in_name_order(_delta_files(folder) if is_delta else _walk(Path(folder), "", set()))
     files = [File(str(Path(folder, n)), _label(prefix + n), Path(folder, n)) for n in names]
     if files := arrange_folder(folder, files, kind):
         return files

@@ -14,7 +14,7 @@ from typing import IO, Literal
 
 from warploom.errors import InputError
 from warploom.readers import limits
-from warploom.readers.files import File, Kind, arrange_folder, is_hidden
+from warploom.readers.files import File, Kind, arrange_folder, in_name_order, is_hidden
 from warploom.readers.ledger import Ledger
 from warploom.readers.streams.compression import check_expansion, damaged, open_content
 
@@ -107,7 +107,7 @@ def _extract(file: File, container: Container, shelf: _Shelf) -> list[File] | No
             raise
         raise damaged(file.name, f"{container} archive", error) from None
     members: dict[Path, File] = {}  # as in a folder, a file with two names is read once
-    for name in sorted(name for name in paths if not is_hidden(name)):
+    for name in in_name_order(name for name in paths if not is_hidden(name)):
         path: Path | str | None = name
         for _ in range(8):
             path = paths.get(posixpath.normpath(path)) if isinstance(path, str) else path
