@@ -164,15 +164,32 @@ def test_a_mistyped_date_does_not_take_a_file_away_from_the_others_or_into_the_f
         times(["02/04/2015"], ["31/03/2015"], odd[-2:])
     for due in ("30/06/2028", "31/12/9999"):
         assert times(["03/04/2015"] * 9 + [due])[0] == utc("2015-04-03")
-    with collecting() as warnings:
-        assert times([*odd, "31/03/2015"], date_order="dmy")[0] == utc("2015-04-03")
-    assert warnings[0].endswith("another order: 1, the first at file 0, line 11.")
     with pytest.raises(InputError, match=r"line 11: .* no day if the day comes first"):
         times(["13/02/15"] * 9 + ["30/02/15"])
     # Alone, beside files of both orders, or with the option, it shows the order as any date does.
     march = utc("2015-03-04")
     assert times(odd)[0] == times(odd, ["31/03/2015"], ["03/31/2015"])[0] == march
     assert times(odd, ["31/03/2015"], date_order="mdy")[0] == march
+
+
+def test_a_file_that_mixes_orders_stops_though_one_is_given():
+    plain = ["31/03/2015", "03/24/2015", "2015-03-04"]
+    with pytest.raises(InputError, match=r"file 1, line 3: .* 24 March 2015, .* No one order fits"):
+        times(["03/04/2015"], [*plain, "03/04/2015"], date_order="dmy")
+    # Each of these files can be read in only one way.
+    files = plain, ["03/04/2015", "2015-03-24"], ["03/04/2015", "03/24/2015", "03/25/2015"]
+    days = [f"{time:%m-%d}" for time in times(*files, date_order="dmy")]
+    assert days == ["03-31", "03-24", "03-04", "04-03", "03-24", "03-04", "03-24", "03-25"]
+
+
+@pytest.mark.parametrize("command", ["topics", "triangles"])
+def test_the_stop_for_mixed_orders_names_the_place_the_date_and_the_cure(command, cli, tmp_path):
+    rows = (f"a,b,ants dig deep,{day}\n" for day in ("03/04/2015", "31/03/2015", "03/24/2015"))
+    (path := tmp_path / "a.csv").write_text("source,target,text,day\n" + "".join(rows))
+    stopped = cli(command, path, "--time-column", "day", "--date-order", "dmy", "--window", "99y")
+    assert stopped.status == 2
+    for part in ("a.csv, line 4", "24 March 2015", "write this file's dates like 2015-02-23"):
+        assert part in stopped.err
 
 
 def test_only_times_without_a_zone_are_in_the_pipelines():

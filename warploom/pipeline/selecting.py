@@ -33,7 +33,7 @@ from warploom.values.inputs import SourceRecords
 
 log = logging.getLogger(__name__)
 
-REVISION = 6
+REVISION = 7
 
 
 class Fate(IntEnum):

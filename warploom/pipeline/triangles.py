@@ -25,7 +25,7 @@ from warploom.values.triangles import TriangleCount
 if TYPE_CHECKING:
     from distributed import Client
 
-REVISION = 3  # of the graph and the counts; raise it when stored ones may no longer be reused
+REVISION = 4  # of the graph and the counts; raise it when stored ones may no longer be reused
 _MOST_KEPT = 0.25  # of the free memory
 
 

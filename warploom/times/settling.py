@@ -154,24 +154,22 @@ def _check_shown(read: Read, own: int, expected: int, where: Callable[[HostArray
         expected |= ALL_ORDERS if own == ORDERS["ymd"] else ORDERS["ymd"]
     for order, flag in ORDERS.items():
         if flag & expected & ~own and _may_be_mistyped(*(found := _against(read, own, order))):
-            raise _odd_date(where(found[0]), order, "", found[1])
+            raise _no_day(read, found[0], where, order, _moves(found[1]), given=False)
 
 
 def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], str]) -> None:
-    """A file may overrule the given order, but not by a few dates, and not into the future."""
+    """A whole file may overrule the given order, but not by a few dates, or into the future."""
     if not (read.form & ORDERS[given]).any():
         return
     witnesses, moved = _against(read, own, given)
+    refusal = partial(_no_day, read, witnesses, where, given)
     if own & ORDERS[given]:
-        doubt(
-            f"Dates that are no day with --date-order {given} are read in another order: "
-            f"{witnesses.sum():,}, the first at {where(witnesses)}."
-        )
-    elif _may_be_mistyped(witnesses, moved):
-        raise _odd_date(where(witnesses), given, ", as --date-order says", moved)
-    elif _is_ahead(read, own):
-        raise _overruled(where(witnesses), given)
-    elif moved:
+        raise refusal("No one order fits all the dates of this file")
+    if _may_be_mistyped(witnesses, moved):
+        raise refusal(_moves(moved))
+    if _is_ahead(read, own):
+        raise refusal("Any other order puts a date over a year ahead")
+    if moved:
         doubt(
             f"--date-order {given} does not apply to one file, whose dates show another order: "
             f"see {where(witnesses)}."
@@ -208,7 +206,8 @@ def _field(moments: pa.Array | pa.ChunkedArray, name: str) -> HostArray:
     return to_numpy(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
 
 
-def _either_way(place: str, read: Read, row: int, orders: int) -> ContentError:
+def _readings(read: Read, row: int, orders: int) -> tuple[list[str], str]:
+    """The orders in which a row is a day, of these if it can be, and those days in words."""
     start, usable = EPOCH.toordinal() + int(read.at[row]) // DAY, _usable(read.form[row], orders)
     days = {
         order: date.fromordinal(start + int(more[row]))
@@ -216,7 +215,12 @@ def _either_way(place: str, read: Read, row: int, orders: int) -> ContentError:
         if usable & ORDERS[order]
     }
     meant = " or ".join(dict.fromkeys(f"{day.day} {day:%B %Y}" for day in days.values()))
-    flags = (f"--date-order {order} if the {_FIRST[order]} comes first" for order in days)
+    return list(days), meant + ("" if read.form[row] & LOCAL else " in UTC")
+
+
+def _either_way(place: str, read: Read, row: int, orders: int) -> ContentError:
+    usable, meant = _readings(read, row, orders)
+    flags = (f"--date-order {order} if the {_FIRST[order]} comes first" for order in usable)
     return ContentError(
         f"{place}: the date could be {meant}, and the other dates do not settle it.",
         f"Give {', or '.join(flags)}.",
@@ -224,20 +228,23 @@ def _either_way(place: str, read: Read, row: int, orders: int) -> ContentError:
     )
 
 
-def _odd_date(place: str, order: str, source: str, moved: int) -> ContentError:
+def _moves(moved: int) -> str:
+    return f"If it is right, that changes the day of {counted(moved, 'other date')} in this file"
+
+
+def _no_day(
+    read: Read,
+    rows: HostArray,
+    where: Callable[[HostArray], str],
+    order: str,
+    reason: str,
+    given: bool = True,
+) -> ContentError:
+    place, (_, meant) = where(rows), _readings(read, int(rows.argmax()), ALL_ORDERS)
     return ContentError(
-        f"{place}: the date is no day if the {_FIRST[order]} comes first{source}. If it is right, "
-        f"that changes the day of {counted(moved, 'other date')} in this file.",
+        f"{place}: the date reads as {meant}, and is no day if the {_FIRST[order]} comes first"
+        f"{', as --date-order says' * given}. {reason}.",
         "Mend it if it is mistyped. Else write this file's dates like 2015-02-23"
-        + ("." if source else ", or give its order with --date-order."),
-        place,
-    )
-
-
-def _overruled(place: str, given: str) -> ContentError:
-    return ContentError(
-        f"{place}: the date is no day if the {_FIRST[given]} comes first, as "
-        "--date-order says, and any other order puts one over a year ahead.",
-        "Look for a mistyped date, or write the years with four digits.",
+        + ("." if given else ", or give its order with --date-order."),
         place,
     )
