@@ -55,7 +55,9 @@ def publish(run: Run, version: str) -> dict[str, Any]:
     ours = replace(manifest, reused=draft.reused, sources=draft.sources, warnings=draft.warnings)
     summary = ours.summary()
     if not run.committed:
-        log.info("Nothing has changed since %s, so there is no new version.", version)
+        current = run.current.ref if run.current else version
+        other = f" The current version is still {current}." if current != version else ""
+        log.info("Nothing has changed since %s, so there is no new version.%s", version, other)
     try:
         name_run(version + ("" if run.committed else " (unchanged)"))
         # The run that committed an unchanged version may have been killed before it got here.

@@ -181,8 +181,11 @@ def test_after_a_rollback_training_goes_on_from_the_promoted_version(run, folder
     command = (*TOPICS, "--edges", "links.csv", "--iterations", 5, "--seed")
     for seed in range(3):
         run(*command, seed)
+    assert "current version" not in run(*command, 2).err
     cli("promote", "articles@1", "current")
-    assert run(*command, 2).json["version"] == 3  # nothing has changed
+    unchanged = run(*command, 2)
+    assert unchanged.json["version"] == 3
+    assert "no new version. The current version is still articles@1." in unchanged.err
     assert warploom.load("articles").version == 1
     append(folder / "links.csv", "sun,bread")
     after = run(*command, 2).json
