@@ -1,8 +1,13 @@
 """Formats numbers, sizes, times and names, alike for the terminal, Markdown and the report."""
 
+import html
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from html.entities import html5
 from typing import Any
+
+_ENTITY = re.compile(r"&(?:amp;)*(#?[0-9A-Za-z]{1,32};)")
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -48,6 +53,16 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def listed(items: Sequence[str], most: int = 3) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def unescaped(text: str) -> str:
+    """With what its HTML entities stand for. `html.unescape` alone would also change `Q&notes`."""
+
+    def meaning(found: re.Match[str]) -> str:
+        name = found[1]
+        return html.unescape(f"&{name}") if name[0] == "#" else html5.get(name, f"&{name}")
+
+    return _ENTITY.sub(meaning, text)
 
 
 def gates(verdicts: Sequence[Mapping[str, Any]]) -> str:

@@ -266,6 +266,24 @@ def test_a_paper_is_found_and_linked_by_its_doi_in_any_spelling(tmp_path):
     assert (best["id"], best["degree"], best["triangles"]) == ("10.1000/B", 2, 1)
 
 
+def test_entities_in_titles_are_shown_as_text_and_stored_as_they_came(cli, tmp_path):
+    raw, meant = "Q&notes; &amp;amp; caf&#233; &lt;i&gt;", "Q&notes; & café <i>"
+    rows = (f'{n},"{raw}",ants &amp; bees nest {n}\n' for n in range(4))
+    (text := tmp_path / "a.csv").write_text("id,title,text\n" + "".join(rows), "utf-8")
+    store, page = tmp_path / "store", tmp_path / "page.html"
+    words = {"min_documents": 1, "max_share": 1.0}
+    run_steps(store, "p", text={"paths": [text]}, **TRAINING | {"words": words})
+    assert f" 1. {meant}  [" in cli("find", "p", "ants", "--store", store).out
+    assert cli("find", "p", "ants", "--store", store, "--json").json[0]["title"] == raw
+    assert warploom.load("p", store=store).table("documents")["title"][0].as_py() == raw
+    assert cli("report", "p", "--store", store, "--out", page).status == 0
+    shown = page.read_text("utf-8")
+    assert f"<bdi>{html.escape(meant)}</bdi>" in shown
+    assert meant.replace("<", r"\u003c") in shown
+    assert "ants &amp; bees" in shown
+    assert meant not in shown
+
+
 @pytest.mark.parametrize("folder", ["warploom-store", "Ann's store"])
 def test_the_reports_command_finds_its_version_as_it_stands(
     cli, store, folder, tmp_path, monkeypatch

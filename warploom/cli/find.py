@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from warploom.cli.console import print_json, say
-from warploom.formatting import counted, listed
+from warploom.formatting import counted, listed, unescaped
 from warploom.pipeline.versions import locate, topic_names
 
 _TOPICS_SHOWN = 3
@@ -51,7 +51,8 @@ def find(
         return print_json(hits)
     names = topic_names(stored)
     for place, hit in enumerate(hits, start=1):
-        say(f"{place:>2}. " + (f"{hit['title']}  " if hit["title"] else "") + f"[{hit['id']}]")
+        title = f"{unescaped(hit['title'])}  " if hit["title"] else ""
+        say(f"{place:>2}. {title}[{hit['id']}]")
         for line in _details(hit, names):
             say(f"    {line}")
     if not hits:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.formatting import unescaped
 from warploom.values.arrays import HostArray, namespace, to_host
 from warploom.values.hits import as_text, graph_columns, titles_of
 from warploom.values.mixtures import WHOLE
@@ -71,5 +72,7 @@ def as_json(documents: pa.Table, more: Mapping[str, Any]) -> str:
     """By columns, for a script element: with no "<", nothing in it can end that element."""
     # Ids become text, since JavaScript's numbers have only 53 bits.
     documents = documents.set_column(0, "id", as_text(documents["id"]))
-    text = json.dumps({**documents.to_pydict(), **more}, ensure_ascii=False, separators=(",", ":"))
+    columns = documents.to_pydict()
+    columns["title"] = [title and unescaped(title) for title in columns["title"]]
+    text = json.dumps({**columns, **more}, ensure_ascii=False, separators=(",", ":"))
     return text.replace("<", "\\u003c")

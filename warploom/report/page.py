@@ -153,7 +153,8 @@ def _looked_up(contents: Contents, context: Mapping[str, Any], detail: _Detail) 
 def _vertex_titles(contents: Contents) -> dict[str, str]:
     """Those of the documents that are vertices. Author 7 is not the paper with that number."""
     text, edges = (contents.summary["parameters"].get(kind) or {} for kind in ("text", "edges"))
-    titles = {str(row["id"]): row["title"] for row in contents.examples if row["title"]}
+    titled = (row for row in contents.examples if row["title"])
+    titles = {str(row["id"]): formatting.unescaped(row["title"]) for row in titled}
     if edges.get("together_column"):
         titles = {key: title for key, title in titles.items() if not key.lstrip("-").isdecimal()}
     return {} if text.get("vertex_column") else titles

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from warploom.analyses.search import ranking
 from warploom.analyses.search.query import PLAIN_LETTERS, Query, folded, pieces_of, words_of
 from warploom.errors import InputError
-from warploom.formatting import shortened
+from warploom.formatting import shortened, unescaped
 from warploom.parallel import in_order
 from warploom.report.ranking import best
 from warploom.values.arrays import HostArray
@@ -67,8 +67,9 @@ def for_query(collection: Collection, text: str) -> HostArray:
     if name := title_column(records.schema):
         rows = best(found, _TITLES_COMPARED)
         titles = as_text(records[name].take(from_numpy(rows))).to_pylist()
+        asked = words_of(unescaped(text))
         same = [
-            bool(title and query.terms) and words_of(title) == words_of(text) for title in titles
+            bool(title and query.terms) and words_of(unescaped(title)) == asked for title in titles
         ]
         found[rows[same]] += top
         found[_spelt_so(records[name], text)] += 2 * top  # "C++" before "C"
@@ -187,7 +188,7 @@ def _unknown(records: pa.Table, wanted: str) -> InputError:
     near.sort(key=lambda each: -each[0])
     rows = dict.fromkeys(row for ratio, row in near if ratio >= max(_NEAR, near[0][0] - _AS_NEAR))
     named = [
-        repr(ids[row]) + (f" ({shortened(titles[row], 60)})" if titles[row] else "")
+        repr(ids[row]) + (f" ({shortened(unescaped(titles[row]), 60)})" if titles[row] else "")
         for row in list(rows)[:_SUGGESTED]
     ]
     hint = f"Ids here look like {ids[0]!r:.80}. Without --like, `find` searches for words."
