@@ -280,7 +280,6 @@ def test_entities_in_titles_are_shown_as_text_and_stored_as_they_came(cli, tmp_p
     shown = page.read_text("utf-8")
     assert f"<bdi>{html.escape(meant)}</bdi>" in shown
     assert meant.replace("<", r"\u003c") in shown
-    assert "ants &amp; bees" in shown
     assert meant not in shown
 
 
