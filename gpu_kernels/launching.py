@@ -46,6 +46,11 @@ def row_teams(vertices: int, edges: int, block: int) -> tuple[int, int]:
     return blocks_for(vertices << lane_bits, block), lane_bits
 
 
+def room_for_marks(items: int) -> Array:
+    """What rows.cuh's `mark_row` fills."""
+    return cupy.empty(blocks_for(items, 32) + 1, "int32")
+
+
 def accumulate(array: Array) -> Array:
     """Turn an array into its running sum, in place."""
     return cupy.cumsum(array, dtype=array.dtype, out=array)

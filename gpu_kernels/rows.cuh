@@ -45,3 +45,36 @@ struct RowTeam {
         member(threadIdx.x & ((1 << lane_bits) - 1)),
         size(1 << lane_bits) {}
 };
+
+// For kernels that give each thread a few items, however long the rows are. The marks say which
+// row holds every 32nd item, and then which row is the last.
+template <class Place>
+__device__ inline void mark_row(const Place* offsets, int row, int rows, int* marks) {
+  const i64 end = ((i64)offsets[row + 1] + 31) / 32;
+  for (i64 mark = ((i64)offsets[row] + 31) / 32; mark < end; ++mark) marks[mark] = row;
+  if (row == rows - 1) marks[end] = row;
+}
+
+template <class Place>
+struct RowFinder {
+  const Place* offsets;
+  const int* marks;
+  int row = -1;
+  Place begin = 0, end = 0;
+
+  // Goes forward to the row that holds an item, and says whether that is another row.
+  __device__ bool reach(Place item) {
+    if (item < end) return false;
+    if (row >= 0 && item < __ldg(offsets + row + 2)) {
+      ++row;
+    } else {
+      row = __ldg(marks + item / 32);
+      for (int high = __ldg(marks + item / 32 + 1); row < high;) {
+        const int middle = (u32)(row + high + 1) / 2;
+        if (__ldg(offsets + middle) <= item) row = middle; else high = middle - 1;
+      }
+    }
+    begin = __ldg(offsets + row), end = __ldg(offsets + row + 1);
+    return true;
+  }
+};

@@ -5,17 +5,21 @@ from functools import cache
 
 from warploom.gpu_kernels.compile import Program
 
+# Items that a thread bins, by the bytes of a value. A tile must fit 48 KiB of shared memory.
+BATCHES = {4: 12, 8: 8}
 STREAMING = Program.of("csr/stream.cu")
 
 
 @cache
-def numbering(id_bytes: int) -> Program:
-    return Program.of("csr/number.cu", ID="int" if id_bytes == 4 else "i64")
+def numbering(id_bytes: int, wide: bool) -> Program:
+    kind = "int" if id_bytes == 4 else "i64"
+    return Program.of("csr/number.cu", ID=kind, BATCH=BATCHES[4], WIDE=int(wide))
 
 
 @cache
-def bucketing(wide: bool) -> Program:
-    return Program.of("csr/bucket.cu", WIDE=int(wide))
+def bucketing(value_bytes: int, wide: bool) -> Program:
+    kind = "int" if value_bytes == 4 else "u64"
+    return Program.of("csr/bucket.cu", VALUE=kind, BATCH=BATCHES[value_bytes], WIDE=int(wide))
 
 
 @cache
@@ -29,6 +33,8 @@ def vertices(wide: bool) -> Program:
 
 
 def programs() -> Iterator[Program]:
-    yield from (numbering(4), numbering(8), STREAMING)
+    yield STREAMING
     for wide in (False, True):
-        yield from (bucketing(wide), sorting(wide), vertices(wide))
+        yield from (sorting(wide), vertices(wide))
+        for size in (4, 8):
+            yield from (numbering(size, wide), bucketing(size, wide))

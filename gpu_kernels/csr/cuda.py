@@ -1,12 +1,13 @@
 """Builds the CSR on a GPU: number the vertices, bucket the edges by row, sort each row."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import cupy
 import numpy as np
 
+from warploom.gpu_kernels.compile import Program
 from warploom.gpu_kernels.csr import configs
+from warploom.gpu_kernels.csr.cuda_bins import Binning, shifts_for
 from warploom.gpu_kernels.csr.refusals import mixed_signs
 from warploom.gpu_kernels.devices import on_device
 from warploom.gpu_kernels.launching import (
@@ -15,7 +16,7 @@ from warploom.gpu_kernels.launching import (
     filling_grid,
     finish,
     read,
-    row_teams,
+    room_for_marks,
 )
 from warploom.gpu_kernels.transfer import upload
 from warploom.values.arrays import Array
@@ -23,13 +24,10 @@ from warploom.values.execution import Device
 from warploom.values.graph import Edges, Graph
 
 NARROW_ROWS = 2**31 - 1  # more rows need 64-bit offsets
-BITS_PER_PASS = 9  # a pass must have no more bins than the WINDOW of bucket.cu
-ONE_PASS_ROWS = 2**21  # this few stay in L2, however they are scattered
-FULL_SAMPLE_ROWS = 2**22  # degrees are sampled beyond this
+FULL_SAMPLE_ROWS = 2**21  # degrees are sampled beyond this
 MOST_STRIDE = 8
 _BLOCK = 256
-_SEGMENT, _CLASSES, _RUN, _BATCH = 1024, 256, 16, 4  # as in number.cu
-_TILE, _TILE_THREADS = 4096, 512  # as in bucket.cu
+_SEGMENT, _CLASSES, _RUN = 1024, 256, 16  # as in number.cu
 _SHORT, _MEDIUM = 128, 1024  # as in sort_rows.cu
 
 
@@ -50,11 +48,17 @@ def build(edges: Edges, device: Device) -> Graph:
         dense = _densify(edges)
         size, raw_ids = dense.size, dense.ids
         ranks, ids = _rank(dense)
+        rows, looped = len(edges), cupy.zeros(size, np.bool_)
+        binning = Binning(size, rows, shifts_for(size, rows), np.int32, rows > NARROW_ROWS)
+        ends = dense.src, dense.dst
+        pairs = [None if ranks is None else cupy.empty(rows, np.int32) for _ in ends]
+        binning.count(_numbering(ends[0]), "count_pairs", *ends, rows, ranks, looped, *pairs)
         # Each step's input is dropped as soon as it has been read, to keep the peak low.
-        items, looped = _orient(dense, ranks)
-        del dense, ranks
-        for parent_shift, shift in pairwise(_shifts(size, len(edges))):
-            offsets, items = _split(items, size, parent_shift, shift)
+        ends = ends if ranks is None else (pairs[0], pairs[1])
+        del dense, ranks, pairs
+        binning.fill(_numbering(ends[0]), "fill_pairs", *ends, rows)
+        del ends
+        offsets, items = binning.finish()
         kept = len(items)
         offsets, items = sort_rows(offsets, items)
         if raw_ids is not None:
@@ -72,6 +76,10 @@ def build(edges: Edges, device: Device) -> Graph:
     )
 
 
+def _numbering(ids: Array) -> Program:
+    return configs.numbering(ids.itemsize, len(ids) > NARROW_ROWS)
+
+
 def _densify(edges: Edges) -> _Dense:
     """Upload the rows. Ids are used as they are, unless their range is far wider than the rows."""
     if edges.names is not None:
@@ -79,7 +87,7 @@ def _densify(edges: Edges) -> _Dense:
     columns = edges.src, edges.dst
     narrow = all(np.can_cast(column.dtype, np.int32) for column in columns)
     dtype = np.dtype(np.int32 if narrow else np.int64)
-    program = configs.numbering(dtype.itemsize)
+    program = configs.numbering(dtype.itemsize, len(edges) > NARROW_ROWS)
     id_range = cupy.zeros(2, np.int64)
 
     def widen_range(piece: Array) -> None:
@@ -114,7 +122,7 @@ def _rank(dense: _Dense) -> tuple[Array | None, Array | None]:
     Meshes and roads keep their own order, in which neighbours are near each other in memory.
     """
     src, dst, size, _ = dense
-    program, rows = configs.numbering(src.itemsize), len(src)
+    program, rows = _numbering(src), len(src)
     stride = min(MOST_STRIDE, 1 << (rows // FULL_SAMPLE_ROWS).bit_length() // 2)
     degrees = cupy.zeros(size + 1, np.uint32)
     most = degrees[size:]
@@ -130,38 +138,6 @@ def _rank(dense: _Dense) -> tuple[Array | None, Array | None]:
     return ranks, ids
 
 
-def _orient(dense: _Dense, ranks: Array | None) -> tuple[Array, Array]:
-    src, dst, size, _ = dense
-    pairs, looped = cupy.empty((len(src), 2), np.int32), cupy.zeros(size, np.bool_)
-    program, grid = configs.numbering(src.itemsize), blocks_for(len(src), _BATCH * _BLOCK)
-    program.launch("orient", grid, _BLOCK, src, dst, len(src), ranks, pairs, looped)
-    return pairs, looped
-
-
-def _shifts(size: int, rows: int) -> list[int]:
-    """How many bits of a row's number are still unsorted: 31 at first, then after each pass."""
-    bits = (size - 1).bit_length()
-    passes = max(1, blocks_for(bits, BITS_PER_PASS)) if rows > ONE_PASS_ROWS else 1
-    return [31, *(bits * left // passes for left in reversed(range(passes)))]
-
-
-def _split(pairs: Array, size: int, parent_shift: int, shift: int) -> tuple[Array, Array]:
-    """One pass: the offsets of its bins, and the pairs in them (at last, their higher ends)."""
-    wide = len(pairs) > NARROW_ROWS
-    program, grid = configs.bucketing(wide), blocks_for(len(pairs), _TILE)
-    arguments = (pairs, len(pairs), shift, parent_shift)
-    # Bin b's size goes in cell b + 2, and its cursor is cell b + 1. Once every cursor has reached
-    # the end of its bin, cell b holds that bin's offset.
-    offsets = cupy.zeros(blocks_for(size, 1 << shift) + 2, np.int64 if wide else np.int32)
-    program.launch("count_bins", grid, _TILE_THREADS, *arguments, offsets[2:])
-    accumulate(offsets)
-    out = cupy.empty((len(pairs), 2) if shift else len(pairs), np.int32)
-    program.launch("fill_bins", grid, _TILE_THREADS, *arguments, offsets[1:], out)
-    if parent_shift == 31:  # the first pass dropped the loops
-        out = out[: read(offsets, -1)]
-    return offsets[:-1], out
-
-
 def sort_rows(loose_offsets: Array, loose: Array) -> tuple[Array, Array]:
     """The final offsets and neighbours, from rows that are unsorted and hold repeats."""
     program, size = configs.sorting(loose_offsets.itemsize == 8), len(loose_offsets) - 1
@@ -171,12 +147,13 @@ def sort_rows(loose_offsets: Array, loose: Array) -> tuple[Array, Array]:
     program.launch("sort_short_rows", blocks_for(size, 128), 128, *rows, size, sizes, medium, long)
     grid = filling_grid(32 * len(medium), 128, waves=4)
     program.launch("sort_medium_rows", grid, 128, *rows, medium, sizes)
-    grid = filling_grid(512 * len(long), 512, waves=4)
-    program.launch("sort_long_rows", grid, 512, *rows, long, sizes)
+    grid = filling_grid(_BLOCK * len(long), _BLOCK, waves=4)
+    program.launch("sort_long_rows", grid, _BLOCK, *rows, long, sizes)
     edges = read(accumulate(offsets), -1)
     if edges == len(loose):
         return offsets, loose
-    neighbors = cupy.empty(edges, np.int32)
-    grid, lane_bits = row_teams(size, edges, _BLOCK)
-    program.launch("close_gaps", grid, _BLOCK, *rows, offsets, size, lane_bits, neighbors)
+    neighbors, marks = cupy.empty(edges, np.int32), room_for_marks(edges)
+    program.launch("mark_rows", blocks_for(size, _BLOCK), _BLOCK, offsets, size, marks)
+    grid = blocks_for(edges, 4 * _BLOCK)
+    program.launch("close_gaps", grid, _BLOCK, *rows, offsets, marks, edges, neighbors)
     return offsets, neighbors

@@ -2,12 +2,11 @@
 // Degrees come from a sample of the rows and are rounded to 256 classes: the order only has to
 // keep rows short, and any order gives the same count.
 // Tuned: ID, the integer type of the raw ids.
-#include "warp.cuh"
+#include "csr/bins.cuh"
 
 constexpr int CLASSES = 256;
 constexpr int SEGMENT = 1024;  // vertices that one warp puts in order
 constexpr int RUN = 16;        // neighbouring rows are sampled together, to use whole memory reads
-constexpr int BATCH = 4;       // rows that a thread orients
 
 // Lowers range[0] to the least id and raises range[1] to the greatest.
 extern "C" __global__ void find_range(const ID* ids, i64 count, i64* range) {
@@ -81,25 +80,47 @@ extern "C" __global__ void assign_ranks(const u32* degrees, int vertices, const 
   }
 }
 
-// Writes each row as a pair, with `ranks` if given. A loop becomes (-1, -1), marked in `looped`.
-extern "C" __global__ void orient(const ID* src, const ID* dst, i64 rows, const int* ranks,
-                                  int2* pairs, bool* looped) {
-  const i64 first = (i64)blockIdx.x * blockDim.x * BATCH + threadIdx.x;
-  int a[BATCH], b[BATCH];
+// A tile of rows as pairs, with `ranks` if given. A loop becomes (-1, -1), and is marked in `looped`.
+struct Pairs {
+  int lower[BATCH], higher[BATCH];
+
+  __device__ Pairs(const ID* src, const ID* dst, i64 rows, const int* ranks, bool* looped) {
+    int a[BATCH], b[BATCH];
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) {
+      const i64 row = min(tile_item(k), rows - 1);
+      a[k] = __ldcs(src + row), b[k] = __ldcs(dst + row);
+    }
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) {
+      if (ranks) a[k] = __ldg(ranks + a[k]), b[k] = __ldg(ranks + b[k]);
+    }
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) {
+      if (looped && a[k] == b[k]) looped[a[k]] = true;
+      if (a[k] == b[k] || tile_item(k) >= rows) a[k] = b[k] = -1;
+      lower[k] = min(a[k], b[k]), higher[k] = max(a[k], b[k]);
+    }
+  }
+};
+
+// Counts the first pass of bins.cuh. Ranks are slow to look up, so with them the pairs are kept.
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+count_pairs(const ID* src, const ID* dst, i64 rows, const int* ranks, bool* looped, int* lower,
+            int* higher, int shift, int spread, Offset* sizes) {
+  const Pairs pairs(src, dst, rows, ranks, looped);
 #pragma unroll
   for (int k = 0; k < BATCH; ++k) {
-    const i64 row = min(first + k * blockDim.x, rows - 1);
-    a[k] = __ldcs(src + row), b[k] = __ldcs(dst + row);
+    if (!ranks || tile_item(k) >= rows) break;
+    __stcs(lower + tile_item(k), pairs.lower[k]), __stcs(higher + tile_item(k), pairs.higher[k]);
   }
-#pragma unroll
-  for (int k = 0; k < BATCH; ++k) {
-    if (ranks) a[k] = __ldg(ranks + a[k]), b[k] = __ldg(ranks + b[k]);
-  }
-#pragma unroll
-  for (int k = 0; k < BATCH; ++k) {
-    const i64 row = first + k * blockDim.x;
-    if (row >= rows) break;
-    if (a[k] == b[k]) looped[a[k]] = true, a[k] = b[k] = -1;
-    __stcs(pairs + row, make_int2(min(a[k], b[k]), max(a[k], b[k])));
-  }
+  count_tile(pairs.lower, {shift, spread}, sizes);
+}
+
+// Fills the first pass's bins from rows that need no ranks, or are pairs already.
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+fill_pairs(const ID* src, const ID* dst, i64 rows, int shift, int spread, Offset* cursors,
+           int* out, i64 kept) {
+  const Pairs pairs(src, dst, rows, nullptr, nullptr);
+  fill_tile(pairs.lower, pairs.higher, {shift, spread}, cursors, {out, kept});
 }

@@ -1,5 +1,6 @@
 """The CUDA samplers: which kernels make a phase, and in what shapes they are launched."""
 
+import weakref
 from collections.abc import Sequence
 
 import cupy
@@ -15,6 +16,8 @@ from warploom.gpu_kernels.lda.shapes import PHASES, Membership, Shape, Shard
 from warploom.gpu_kernels.transfer import download, upload
 from warploom.values.arrays import HostArray
 from warploom.values.execution import KernelConfig
+
+_HISTOGRAM_CELLS = 1 << 17
 
 
 class CudaSampler:
@@ -38,6 +41,10 @@ class CudaSampler:
         self.exchange = (
             CudaExchange(self._changes, self._table, member) if member.workers > 1 else None
         )
+        # Changes are applied beside the next phase's first kernel, as an exchange applies them.
+        self._beside = cupy.cuda.Stream(non_blocking=True, priority=-1)
+        weakref.finalize(self, self._beside.synchronize).atexit = False  # before its arrays go
+        self._sampled, self._applied = (cupy.cuda.Event(disable_timing=True) for _ in range(2))
         self._indexes = []
         for shard in shards:
             self._indexes.append(build_index(shard, shape, config.chunk, key))
@@ -47,7 +54,7 @@ class CudaSampler:
 
     @property
     def table(self) -> CudaTable:
-        self._await_exchange()
+        self._await_table()
         return self._table
 
     @property
@@ -70,7 +77,7 @@ class CudaSampler:
         self._config = config
 
     def tally(self, phase: int) -> None:
-        self._await_exchange()
+        self._await_table()
         for _, arrays in self._buffers.visit(phase, ("jobs", "tokens", "slots"), ("topics",)):
             tokens = (arrays[name] for name in ("jobs", "tokens", "topics", "slots"))
             arguments = (*tokens, self._shape.width, self._changes)
@@ -82,7 +89,7 @@ class CudaSampler:
         for index, arrays in self._buffers.visit(phase, reads, writes):
             summary = (table.factors, phase, index.key(key), arrays["summaries"])
             per_document(self._program, "summarise", index, arrays, table.width, *summary)
-            self._await_exchange()  # only now, since the summaries need no counts
+            self._await_table()  # only now, since the summaries need no counts
             self._program.launch(
                 "sample",
                 len(arrays["jobs"]) // 4,
@@ -94,13 +101,19 @@ class CudaSampler:
             )
 
     def apply(self, phase: int) -> None:
-        self._table.apply(self._changes, phase)
+        self._sampled.record()
+        self._beside.wait_event(self._sampled)
+        with self._beside:
+            self._table.apply(self._changes, phase)
+            self._applied.record()
 
     def histogram(self) -> HostArray:
-        histogram = cupy.zeros((self._shape.bins, self._shape.width), np.int32)
+        bins, width = self._shape.bins, self._shape.width
+        copies = max(1, _HISTOGRAM_CELLS // (bins * width))
+        histograms = cupy.zeros((copies, bins, width), np.int32)
         for index, arrays in self._buffers.visit(0, ("documents", "long", "slots")):
-            per_document(INDEX, "bin_counts", index, arrays, self._shape.width, histogram)
-        return np.asarray(histogram.get()[:, : self._shape.topics])
+            per_document(INDEX, "bin_counts", index, arrays, width, copies, bins, histograms)
+        return np.asarray(histograms.get().sum(axis=0, dtype=np.int32)[:, : self._shape.topics])
 
     def assignments(self) -> HostArray:
         topics, done = np.empty(sum(index.tokens for index in self._indexes), np.int16), 0
@@ -117,10 +130,10 @@ class CudaSampler:
         return topics
 
     def wait(self) -> None:
-        self._await_exchange()
+        self._await_table()
         finish()
 
-    def _await_exchange(self) -> None:
-        """Make the current stream wait until the exchange is done with the table and changes."""
-        if self.exchange:
-            cupy.cuda.get_current_stream().wait_event(self.exchange.applied)
+    def _await_table(self) -> None:
+        """Make the current stream wait until the last changes are in the table."""
+        applied = self.exchange.applied if self.exchange else self._applied
+        cupy.cuda.get_current_stream().wait_event(applied)

@@ -14,6 +14,7 @@ from warploom.gpu_kernels.transfer import upload
 from warploom.values.arrays import Array, HostArray
 
 LONG = 4096  # tokens; a longer document gets a large block
+SHORT = 64  # tokens in the mean document
 LEAST = 512  # tokens in a job; fewer would not be worth filling the word's tables for
 RARE = 128  # a word with fewer tokens in the shard
 WINDOW = 0.3  # of L2, for the documents that are being read
@@ -27,6 +28,7 @@ class Index:
 
     documents: int
     tokens: int
+    short: bool  # its documents keep only part of a warp busy
     first_slot: int  # in the corpus
     word_tokens: HostArray
     phases: list[Arrays]  # `tokens`, `topics` and `jobs` of its own; the rest shared
@@ -55,7 +57,9 @@ def build_index(shard: Shard, shape: Shape, chunk: int, key: int) -> Index:
         *(shared["documents"], shared["phases"], counted),
     )
     first_slot = GROUP * (first_token // GROUP + 2 * shard.first_document)
-    index = Index(n, shard.tokens, first_slot, counted.get(), [])
+    pooled = shape.sampler == "pooled"  # the full sampler's rows take a whole warp
+    short = pooled and shard.tokens <= SHORT * n
+    index = Index(n, shard.tokens, short, first_slot, counted.get(), [])
 
     cursors = np.empty_like(index.word_tokens)
     for phase in range(PHASES):
@@ -64,7 +68,6 @@ def build_index(shard: Shard, shape: Shape, chunk: int, key: int) -> Index:
         tokens = int(counts.sum())
         own = {"tokens": cupy.empty(tokens, np.uint64), "topics": cupy.empty(tokens, np.int16)}
         index.phases.append(shared | own)
-    pooled = shape.sampler == "pooled"
     INDEX.launch(
         "place",
         blocks_for(n, WARPS),
@@ -96,6 +99,8 @@ def per_document(
     """Launch a kernel built on `for_each_document`: once for most, and once for the long ones."""
     # A team's size, and teams in a block. The more shared memory each takes, the fewer run at once.
     usual = (32, 4) if width <= 1024 else (128, 1) if width <= 4096 else (256, 1)
+    if index.short and width <= 256:
+        usual = (8, 16)
     launches = (None, index.documents, usual), (arrays["long"], len(arrays["long"]), (1024, 1))
     spare_some_l1(program.kernel(kernel))  # a document is read twice
     for chosen, n, (team, teams) in launches:

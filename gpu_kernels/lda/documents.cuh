@@ -1,6 +1,7 @@
 // Visits documents with their topics counted in shared memory.
-// Mapping: a team per document: a warp, or the whole block where a warp's counts would leave too
-//          few warps room, or the document is long. Shared: width + 4 counts for each team.
+// Mapping: a team per document: a warp; part of one where documents are short; or the whole block
+//          where a warp's counts would leave too few warps room, or the document is long.
+//          Shared: width + 4 counts for each team.
 #include "lda/layout.cuh"
 
 // The documents that a launch takes: those in `chosen`, or else all of up to `longest` tokens.
@@ -12,9 +13,13 @@ struct Team {
   unsigned size, rank, number;  // its threads, this one among them, and its place in the block
 
   __device__ explicit Team(unsigned size)
-      : size(size), rank(size == 32 ? lane() : threadIdx.x), number(size == 32 ? threadIdx.x / 32 : 0) {}
+      : size(size), rank(threadIdx.x & (size - 1)), number(threadIdx.x >> (__ffs(size) - 1)) {}
 
-  __device__ void sync() const { size == 32 ? __syncwarp() : __syncthreads(); }
+  __device__ void sync() const {
+    if (size > 32) __syncthreads();
+    else if (size == 32) __syncwarp();
+    else __syncwarp(((1u << size) - 1) << (lane() - rank));
+  }
 
   __device__ void clear(int* counts, int width) const {
 #pragma unroll 1
@@ -34,8 +39,9 @@ __device__ inline void count_topics(Team team, const Document& document, const T
   }
 }
 
-// Calls `visit(team, document, counts)`, which must leave the counts at 0.
-template <class Visit>
+// Calls `visit(team, document, counts)`, which must leave the counts at 0. They are not made for a
+// document of up to UNCOUNTED tokens.
+template <unsigned UNCOUNTED = 0, class Visit>
 __device__ inline void for_each_document(DOCUMENTS, const Topic* slots, int width, Visit visit) {
   const Team team(team_size);
   const int teams = blockDim.x / team.size, first = blockIdx.x * teams + team.number, stride = gridDim.x * teams;
@@ -47,9 +53,11 @@ __device__ inline void for_each_document(DOCUMENTS, const Topic* slots, int widt
     const Document document = next;
     if (d + stride < n) next = documents[chosen ? chosen[d + stride] : d + stride];
     if (document.length == 0 || (!chosen && document.length > longest)) continue;
-    team.sync();
-    count_topics(team, document, slots, counts);
-    team.sync();
+    if (document.length > UNCOUNTED) {
+      team.sync();
+      count_topics(team, document, slots, counts);
+      team.sync();
+    }
     visit(team, document, counts);
   }
 }

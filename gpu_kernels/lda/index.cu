@@ -116,7 +116,9 @@ extern "C" __global__ void tally(const Job* jobs, const Token* tokens, Topic* to
 }
 
 // Counts, by topic, the documents whose tokens of it fall in each bin of bins.py. A team per document.
-extern "C" __global__ void bin_counts(DOCUMENTS, const Topic* slots, int width, int* histogram) {
+// Blocks take the histogram's `copies` in turn, since atomics on a few cells would queue.
+extern "C" __global__ void bin_counts(DOCUMENTS, const Topic* slots, int width, int copies, int bins, int* histograms) {
+  int* histogram = histograms + blockIdx.x % copies * bins * width;
   for_each_document(documents, chosen, n, longest, team_size, slots, width,
                     [&](Team team, const Document& document, int* counts) {
     for (unsigned i = team.rank; i < document.length; i += team.size) {

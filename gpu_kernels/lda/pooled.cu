@@ -22,8 +22,8 @@ constexpr unsigned OFFSET = 0xfffc;
 extern "C" __global__ void __launch_bounds__(1024)
     summarise(DOCUMENTS, const Topic* __restrict__ slots, int width, const float* __restrict__ alpha, int phase,
               u64 key, unsigned* __restrict__ pools) {
-  for_each_document(documents, chosen, n, longest, team_size, slots, width,
-                    [&](Team team, const Document& document, int* counts) {
+  for_each_document<GROUP>(documents, chosen, n, longest, team_size, slots, width,
+                           [&](Team team, const Document& document, int* counts) {
     const unsigned start = document.start, length = document.length;
     const unsigned first = phase ? start + document.evens : start;
     const unsigned end = phase ? start + length : start + document.evens;
@@ -54,6 +54,7 @@ extern "C" __global__ void __launch_bounds__(1024)
       const uint2 bits = random_bits(key, two);
       pools[two / 2] = at_random(two, own & 0xffff, bits.x) | at_random(two + 1, own >> 16, bits.y) << 16;
     }
+    if (length <= GROUP) return;
     team.sync();
     if (width <= 16 * max(length, 2 * team.size)) team.clear(counts, width);
     else

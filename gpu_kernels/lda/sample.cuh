@@ -52,7 +52,9 @@ extern "C" __global__ void __maxnreg__(48)
     if (topic == PRIOR) topic = view.draw_from_prior(bits.y);
     if (topic == current || i >= end) continue;
 
-    topics[i] = slots[token.slot] = topic;
+    topics[i] = topic;
+    // L2 takes an atomic sooner than a store to part of a sector.
+    atomicXor(reinterpret_cast<unsigned*>(slots) + token.slot / 2, unsigned(topic ^ current) << token.slot % 2 * 16);
     if (gather) atomicAdd(&gathered->x + current, -1), atomicAdd(&gathered->x + topic, 1);
     else atomicAdd(row + current, -1), atomicAdd(row + topic, 1);
   }

@@ -12,7 +12,7 @@ pivot    v's row is, and only the part of u's row beyond v streams past. For lar
 In `hash` and `pivot`, the top 65,535 vertices are hubs: 16-bit numbers, looked up in an 8 KB
 bitmap. Others go in a cuckoo table with two probes and no branch; if keys collide, other hashes
 are tried, then smaller pieces. Rows are padded to 16-byte chunks, and a warp lays 32 uneven row
-ends side by side, so that no lane idles. A warp takes a pivot of up to 128 neighbours, and a block
+ends side by side, so that no lane idles. A warp takes a pivot of up to 192 neighbours, and a block
 a larger one. `pivot` also visits the longest rows a cache-full at a time, and counts the dense
 core on tensor cores; a survey of the top rows picks the core that saves the most, or none.
 Per-vertex counts put a counter beside each slot of the table, and use no core.
@@ -44,14 +44,22 @@ class Counter(Protocol):
 
 
 def open_counter(
-    graph: Graph, device: Device, config: KernelConfig, *, per_vertex: bool = False
+    graph: Graph,
+    device: Device,
+    config: KernelConfig,
+    *,
+    per_vertex: bool = False,
+    thrifty: bool = False,
 ) -> Counter:
-    """Move the graph to `device` if need be, and index it as `config` and the job require."""
+    """Move the graph to `device` if need be, and index it as `config` and the job require.
+
+    Unless it is `thrifty`, a GPU may take twice its footprint while it indexes, if that is free.
+    """
     check_kernel(config, device)
     if device.kind == "cuda":
         from warploom.gpu_kernels.triangles import cuda  # CuPy is optional
 
-        return cuda.open_counter(graph, device, config, per_vertex=per_vertex)
+        return cuda.open_counter(graph, device, config, per_vertex=per_vertex, thrifty=thrifty)
     from warploom.gpu_kernels.triangles.cpu import CpuCounter  # Numba is slow to import
 
     return CpuCounter(graph)

@@ -5,6 +5,7 @@ from functools import cache
 
 from warploom.errors import InputError
 from warploom.gpu_kernels.compile import Program
+from warploom.gpu_kernels.csr.configs import BATCHES
 from warploom.values.execution import Device, KernelConfig
 
 BLOCK_SIZES = (64, 128, 256, 512, 1024)
@@ -43,6 +44,11 @@ def check_kernel(config: KernelConfig, device: Device) -> None:
         )
 
 
+def is_plain(config: KernelConfig) -> bool:
+    """Whether the config streams whole rows without hubs, which one number each can describe."""
+    return config.kernel == "hash" and not config.hubs
+
+
 @cache
 def direct(wide: bool, per_vertex: bool) -> Program:
     return Program.of(
@@ -52,15 +58,16 @@ def direct(wide: bool, per_vertex: bool) -> Program:
 
 @cache
 def indexing(wide: bool) -> Program:
-    return Program.of("triangles/index.cu", WIDE=int(wide))
+    return Program.of("triangles/index.cu", BATCH=BATCHES[8], WIDE=int(wide))
 
 
 @cache
-def pivoting(middle: bool, block_size: int, per_vertex: bool) -> Program:
+def pivoting(config: KernelConfig, per_vertex: bool) -> Program:
     return Program.of(
         "triangles/pivot.cu",
-        MIDDLE=int(middle),
-        BLOCK_SIZE=block_size,
+        MIDDLE=int(config.kernel == "pivot"),
+        PLAIN=int(is_plain(config)),
+        BLOCK_SIZE=PER_VERTEX_BLOCK_SIZE if per_vertex else config.block_size,
         PER_VERTEX=int(per_vertex),
         TALLIES=TALLIES,
     )
@@ -80,5 +87,5 @@ def labelling(wide: bool) -> Program:
 def programs() -> Iterator[Program]:
     for flag in (False, True):
         yield from (direct(flag, False), direct(flag, True), indexing(flag), dense_core(flag))
-        yield from (pivoting(flag, size, False) for size in PIVOT_BLOCK_SIZES)
-        yield from (pivoting(flag, PER_VERTEX_BLOCK_SIZE, True), labelling(flag))
+        yield labelling(flag)
+        yield from (pivoting(each, flag) for each in CONFIGS if each.kernel not in DIRECT_KERNELS)

@@ -97,14 +97,15 @@ class _PivotCounter(CudaCounter):
         super().__init__(device, index.layout.vertices, per_vertex)
         self._index = index
         self._block = configs.PER_VERTEX_BLOCK_SIZE if per_vertex else config.block_size
-        self._program = configs.pivoting(index.spans is not None, self._block, per_vertex)
+        self._program = configs.pivoting(config, per_vertex)
 
     def _queue(self, share: int, shares: int) -> None:
         index, tallies = self._index, self._tallies
         heavy, light = index.tasks_of(share, shares)
         if index.core is not None:
             self._queue_core(share, shares)
-        lists = (index.chunks, index.rows, index.spans, index.owners, index.layout.first_hub)
+        rows = (index.chunks, index.rows, index.firsts, index.alignment)
+        lists = (*rows, index.spans, index.owners, index.layout.first_hub)
         run = max(1, min(LIGHT_RUN, len(light) // (256 * attribute("MultiProcessorCount"))))
         grid = len(heavy) + blocks_for(len(light), run * self._block // 32)
         heavy_share = blocks_for(len(heavy) << 31, max(grid, 1))
@@ -125,14 +126,21 @@ class _PivotCounter(CudaCounter):
 
 
 def open_counter(
-    graph: Graph, device: Device, config: KernelConfig, *, per_vertex: bool, wait: bool = True
+    graph: Graph,
+    device: Device,
+    config: KernelConfig,
+    *,
+    per_vertex: bool,
+    thrifty: bool = False,
+    wait: bool = True,
 ) -> CudaCounter:
     """Index the graph. Without `wait`, return while the GPU may still be indexing."""
     with on_device(device.index):
         offsets, neighbors = upload(graph.offsets), upload(graph.neighbors, np.int32)
         index = None
         if config.kernel not in configs.DIRECT_KERNELS:
-            index = build_index(offsets, neighbors, config, per_vertex) if graph.edges else None
+            if graph.edges:
+                index = build_index(offsets, neighbors, config, per_vertex, thrifty)
             if index is None:
                 config = replace(config, kernel="tricore")
         counter: CudaCounter
@@ -150,7 +158,6 @@ def resident_threads(config: KernelConfig) -> int:
     if config.kernel in configs.DIRECT_KERNELS:
         kernel = configs.direct(False, False).kernel(f"count_{config.kernel}")
     else:
-        program = configs.pivoting(config.kernel == "pivot", config.block_size, False)
-        kernel = program.kernel("count_tasks")
+        kernel = configs.pivoting(config, False).kernel("count_tasks")
     fit = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
     return int(fit(kernel.kernel.ptr, config.block_size, 0)) * config.block_size

@@ -1,5 +1,6 @@
 """Builds the index that the hash and pivot kernels read. index.cu describes its parts."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,16 +8,18 @@ import cupy
 import numpy as np
 
 from warploom.gpu_kernels.compile import Program
-from warploom.gpu_kernels.launching import accumulate, attribute, blocks_for, read, row_teams
+from warploom.gpu_kernels.csr.cuda_bins import WINDOW_BITS, Binning, shifts_for
+from warploom.gpu_kernels.launching import accumulate, attribute, blocks_for, read, room_for_marks
 from warploom.gpu_kernels.triangles import configs
 from warploom.values.arrays import Array
 from warploom.values.execution import KernelConfig
 
-WARP_KEYS, WARP_SPANS = 128, 512  # a pivot with more neighbours or spans is a block's task
+WARP_KEYS, WARP_SPANS = 192, 512  # a pivot with more neighbours or spans is a block's task
 SPANS_PER_THREAD = 16  # of a block's task, at most
 BAND_SHARE = 0.7  # of L2, for one band of packed rows
+BUSY_PIVOTS = 2**18
 # What a core costs, in look-ups of the pivot kernel.
-PRODUCTS_PER_LOOKUP = 2500
+PRODUCTS_PER_LOOKUP = 1500
 POPCOUNT_SLOWDOWN = 100  # of a product without tensor cores; the best of 1 to 200 on an H200
 CORE_START_UP = 10_000_000
 CORE_BYTES_PER_EDGE = 4  # at most, so that memory follows the edges
@@ -47,6 +50,8 @@ class Index:
     layout: Layout
     chunks: Array
     rows: Array
+    firsts: Array | None
+    alignment: int  # rows end on a multiple of this many chunks
     spans: Array | None
     owners: Array | None
     core: Array | None
@@ -68,9 +73,12 @@ class Index:
 
 
 def build_index(
-    offsets: Array, neighbors: Array, config: KernelConfig, per_vertex: bool
+    offsets: Array, neighbors: Array, config: KernelConfig, per_vertex: bool, thrifty: bool
 ) -> Index | None:
-    """The index, or None for a graph with rows that its spans cannot describe."""
+    """The index, or None for a graph with rows that its spans cannot describe.
+
+    If `thrifty`, spans go straight to their buckets, which takes half the memory and longer.
+    """
     program = configs.indexing(offsets.itemsize == 8)
     csr, vertices, edges = (offsets, neighbors), len(offsets) - 1, len(neighbors)
     hubs, middle = min(config.hubs, vertices), config.kernel == "pivot"
@@ -78,7 +86,6 @@ def build_index(
 
     lows = cupy.empty(vertices, np.int32)
     starts = cupy.zeros(vertices + 2, np.uint32)  # the last entry flags a row that is too long
-    starts[:1].fill(4)  # room for the chunk of padding
     alignment = _READ_CHUNKS if edges >= 8 * vertices else 1  # short rows would be mostly gaps
     arguments = (*csr, vertices, layout.first_hub, alignment, lows, starts[1:], starts[-1:])
     program.launch("measure_rows", blocks_for(vertices, _BLOCK), _BLOCK, *arguments)
@@ -91,29 +98,48 @@ def build_index(
     if middle and hubs and not per_vertex:
         layout = _fit_bands(layout, chunk_count)
 
-    chunks = cupy.empty((chunk_count, 4), np.uint32)
-    rows = cupy.empty(vertices, np.uint64)
-    core_words = layout.core_size * layout.core_sources // 32
-    core = cupy.zeros(core_words, np.uint32) if core_words else None
-    # Bucket b's size goes in cell b + 2, and its cursor is cell b + 1. Once every cursor has
-    # reached the end of its bucket, cell b holds that bucket's offset.
-    buckets = vertices + (layout.bands - 1) * hubs
-    cursors = cupy.zeros(buckets + 2 if middle else 2, offsets.dtype)
-    grid, lane_bits = row_teams(vertices, edges, _BLOCK)
-    teams = (*csr, layout.as_argument(), lane_bits, lows, starts)
-    sizes = cursors[2:] if middle else None
-    program.launch("pack_rows", grid, _BLOCK, *teams, chunks, rows, sizes, core)
+    rows, chunk_marks = cupy.empty(vertices, np.uint64), room_for_marks(chunk_count)
+    firsts = cupy.empty(vertices + 1, np.uint32) if configs.is_plain(config) else None
+    edge_marks = room_for_marks(edges) if middle else None
+    placed = (offsets, vertices, lows, starts, rows, firsts, chunk_marks, edge_marks)
+    program.launch("place_rows", blocks_for(vertices, _BLOCK), _BLOCK, *placed)
+    spans, core, bucket_offsets = None, None, offsets
     if middle:
-        accumulate(cursors)
-        spans = cupy.empty(edges, np.uint64)
-        owners = cupy.empty(edges, np.int32) if per_vertex else None
-        program.launch("file_spans", grid, _BLOCK, *teams, rows, cursors[1:], spans, owners)
-        bucket_offsets = cursors[:-1]
-    else:
-        spans, owners, bucket_offsets = None, neighbors, offsets
-    del lows, starts, teams
+        core_words = layout.core_size * layout.core_sources // 32
+        core = cupy.zeros(core_words, np.uint32) if core_words else None
+        source = (*csr, edges, edge_marks, layout.as_argument(), lows, rows, chunk_count)
+        bucket_offsets, spans = _file_spans(program, source, layout, core, thrifty)
+
+    chunks = cupy.empty((chunk_count, 4), np.uint32)
+    owners = neighbors if not middle else cupy.empty(chunk_count, np.int32) if per_vertex else None
+    packing = (*csr, layout.first_hub, lows, starts, chunk_marks, chunk_count, chunks)
+    grid = blocks_for(chunk_count, _BLOCK)
+    program.launch("pack_rows", grid, _BLOCK, *packing, owners if middle else None)
     tasks = _cut_tasks(program, bucket_offsets, layout, rows, config)
-    return Index(layout, chunks, rows, spans, owners, core, *tasks)
+    return Index(layout, chunks, rows, firsts, alignment, spans, owners, core, *tasks)
+
+
+def _file_spans(
+    program: Program, source: tuple[Array, ...], layout: Layout, core: Array | None, thrifty: bool
+) -> tuple[Array, Array]:
+    """The buckets' offsets, and the spans in them. This also fills the core."""
+    offsets, _, edges, *_ = source
+    banded = (layout.bands - 1) * (layout.vertices - layout.first_hub)
+    buckets = banded + layout.vertices
+
+    def file(shifts: list[int]) -> tuple[Array, Array]:
+        binning = Binning(buckets, edges, shifts, np.uint64, offsets.itemsize == 8)
+        binning.count(program, "count_spans", *source, core)
+        binning.fill(program, "file_spans", *source)
+        return binning.finish()
+
+    if thrifty:
+        return file([0])
+    # A graph with a core is so skewed that the few spans of its lower pivots can go one by one.
+    busy = min(buckets, banded + BUSY_PIVOTS) if layout.core_size else buckets
+    with suppress(MemoryError):
+        return file(shifts_for(busy, edges, WINDOW_BITS if layout.core_size else None))
+    return file([0])
 
 
 def has_bit_product() -> bool:
@@ -149,7 +175,8 @@ def _fit_bands(layout: Layout, chunk_count: int) -> Layout:
     """
     band_chunks = int(BAND_SHARE * attribute("L2CacheSize")) // 16
     bands = chunk_count // band_chunks // 3 + 1
-    return layout._replace(bands=bands, band_chunks=band_chunks) if bands > 4 else layout
+    fits = layout.vertices + bands * configs.HUBS < 2**31
+    return layout._replace(bands=bands, band_chunks=band_chunks) if bands > 4 and fits else layout
 
 
 def _cut_tasks(
@@ -158,8 +185,8 @@ def _cut_tasks(
     """The warps' tasks and the blocks', each row a `Task` of spans.cuh."""
     buckets = len(bucket_offsets) - 1
     places = cupy.zeros(buckets + 1, np.int64)
-    spared = int(config.kernel == "hash")  # nothing in a row is beyond its last neighbour
-    limits = (spared, WARP_KEYS, WARP_SPANS, SPANS_PER_THREAD * config.block_size)
+    by_row = int(config.kernel == "hash")
+    limits = (by_row, WARP_KEYS, WARP_SPANS, SPANS_PER_THREAD * config.block_size)
     grid = blocks_for(buckets, _BLOCK)
     arguments = (bucket_offsets, buckets, layout.as_argument(), rows, *limits, places)
     program.launch("cut_tasks", grid, _BLOCK, *arguments, None, None)

@@ -3,7 +3,7 @@
 // For a triangle u < v < w, the pivot is v. Each edge (u, v) files under v the span of u's row
 // that lies beyond v, unless the core takes that edge. A hub has one bucket of spans for each
 // band of sources, a band being as many packed rows as stay in L2.
-#include "rows.cuh"
+#include "csr/bins.cuh"
 #include "triangles/core.cuh"
 #include "triangles/spans.cuh"
 
@@ -17,12 +17,14 @@ struct Layout {
   __device__ int first_source() const { return vertices - core_sources; }
   __device__ bool in_core(int u, int v) const { return v >= first_core() && u >= first_source(); }
 
-  __device__ int band(u32 chunks_above) const {
-    return max(0, bands - 1 - (int)(chunks_above / band_chunks));
+  // Buckets go from the top vertex down, so the busiest come first and stand together.
+  __device__ int band(u32 chunks_above) const { return min(chunks_above / band_chunks, (u32)bands - 1); }
+  __device__ int bucket(int band, int v) const {
+    return (v < first_hub ? bands - 1 : band) * hubs() + vertices - 1 - v;
   }
-  __device__ u32 bucket(int band, int v) const { return v < first_hub ? v : v + (u32)band * hubs(); }
-  __device__ int pivot(u32 bucket) const {
-    return bucket < vertices ? bucket : first_hub + (bucket - first_hub) % hubs();
+  __device__ int pivot(int bucket) const {
+    const int banded = (bands - 1) * hubs();
+    return vertices - 1 - (bucket < banded ? bucket % hubs() : bucket - banded);
   }
 };
 
@@ -39,7 +41,8 @@ extern "C" __global__ void measure_rows(const Offset* offsets, const int* neighb
   const Row row = row_of(offsets, neighbors, u);
   const int low = first_hub == vertices ? row.size : row.count_below(first_hub);
   lows[u] = low;
-  chunks[u] = (low_chunks(low) + hub_chunks(row.size - low) + alignment - 1) & -alignment;
+  const int padding = u == 0;  // chunk 0
+  chunks[u] = (padding + low_chunks(low) + hub_chunks(row.size - low) + alignment - 1) & -alignment;
   if (low_chunks(low) > 0xffff) *too_long = 1;
 }
 
@@ -55,76 +58,116 @@ extern "C" __global__ void survey_cores(const Offset* offsets, const int* neighb
   atomicAdd(saved + blockIdx.x * 32 + lane(), inside * (inside - 1) / 2 * stride);
 }
 
-// Packs the rows. Given `bucket_sizes`, also counts the spans and fills the core.
-extern "C" __global__ void pack_rows(const Offset* offsets, const int* __restrict__ neighbors,
-                                     Layout layout, int lane_bits, const int* lows,
-                                     const u32* starts, uint4* __restrict__ chunks, Span* rows,
-                                     Offset* bucket_sizes, u32* core) {
-  const RowTeam team(layout.vertices, lane_bits);
-  const int u = team.vertex;
-  if (u < 0) return;
-  const Row row = row_of(offsets, neighbors, u);
-  const int low = lows[u], hub = row.size - low;
-  const u32 first = starts[u + 1] - low_chunks(low) - hub_chunks(hub);
-  const Span span{first, (u16)low_chunks(low), (u16)hub_chunks(hub)};
-  if (thread_index() == 0) chunks[0] = make_uint4(PADDING, PADDING, PADDING, PADDING);
-  if (team.member == 0) rows[u] = span;
-  int* low_items = (int*)(chunks + span.first);
-  u16* hub_items = (u16*)(chunks + span.first + span.low);
-  for (int i = low + team.member; i < 4 * span.low; i += team.size) low_items[i] = PADDING;
-  for (int i = hub + team.member; i < 8 * span.hub; i += team.size) hub_items[i] = HUB_PADDING;
+// Writes where each packed row is, and the marks of the chunks and, if asked, of the edges.
+// `firsts`, if given, says the same in half the room, of rows without hubs: see pivot.cu.
+extern "C" __global__ void place_rows(const Offset* offsets, int vertices, const int* lows,
+                                      const u32* starts, Span* rows, u32* firsts, int* chunk_marks,
+                                      int* edge_marks) {
+  const i64 u = thread_index();
+  if (u >= vertices) return;
+  const int low = low_chunks(lows[u]), hub = hub_chunks(offsets[u + 1] - offsets[u] - lows[u]);
+  const u32 first = starts[u + 1] - low - hub;
+  rows[u] = {first, (u16)low, (u16)hub};
+  if (firsts) firsts[u] = first;
+  if (firsts && u == vertices - 1) firsts[vertices] = starts[vertices];
+  mark_row(starts, u, vertices, chunk_marks);
+  if (edge_marks) mark_row(offsets, u, vertices, edge_marks);
+}
 
-  const int band = layout.band(starts[layout.vertices] - span.first);
-#pragma unroll 4
-  for (int i = team.member; i < row.size; i += team.size) {
-    const int v = __ldg(row.items + i);
-    if (i < low) low_items[i] = v; else hub_items[i - low] = v - layout.first_hub;
-    if (layout.in_core(u, v)) {
-      const int column = u - layout.first_source();
-      atomicOr(core + core_word(layout.core_size, v - layout.first_core(), column), 1u << column % 32);
-    } else if (bucket_sizes && i + 1 < row.size) {
-      atomicAdd(bucket_sizes + layout.bucket(band, v), (Offset)1);
+// Writes the chunks, a thread each, and the vertex that each belongs to if asked.
+extern "C" __global__ void pack_rows(const Offset* offsets, const int* __restrict__ neighbors,
+                                     int first_hub, const int* lows, const u32* starts,
+                                     const int* marks, u32 count, uint4* __restrict__ chunks,
+                                     int* owners) {
+  if (thread_index() >= count) return;
+  const u32 chunk = thread_index();
+  RowFinder<u32> finder{starts, marks};
+  finder.reach(chunk);
+  const Row row = row_of(offsets, neighbors, finder.row);
+  const int low = lows[finder.row];
+  const int past_lows = hub_chunks(row.size - low) - (int)(finder.end - chunk);
+  const bool hubs = past_lows >= 0;
+  const int first = hubs ? low + 8 * past_lows : 4 * (low_chunks(low) + past_lows);
+  const int count_here = first < 0 ? 0 : hubs ? row.size - first : min(low - first, 4);
+  u32 items[8];
+#pragma unroll
+  for (int k = 0; k < 8; ++k) {
+    if (k < count_here) items[k] = __ldg(row.items + first + k) - (hubs ? first_hub : 0);
+    else items[k] = hubs ? HUB_PADDING : PADDING;
+  }
+  const auto word = [&](int k) { return hubs ? __byte_perm(items[2 * k], items[2 * k + 1], 0x5410) : items[k]; };
+  chunks[chunk] = make_uint4(word(0), word(1), word(2), word(3));
+  if (owners) owners[chunk] = finder.row;
+}
+
+// A tile of edges (u, v) as items of bins.cuh: the bucket of each, and the span to file there.
+// A span starts at a whole chunk: what it holds up to v is not in v's row, and finds nothing.
+#define EDGES                                                                                      \
+  const Offset *offsets, const int *neighbors, i64 edges, const int *marks, Layout layout,          \
+      const int *lows, const Span *rows, u32 chunk_count
+
+struct Filing {
+  int buckets[BATCH];
+  Span spans[BATCH];
+
+  // The edges that the core takes are set in `core`, if that is given.
+  __device__ Filing(EDGES, u32* core) {
+    const i64 first = thread_index() * BATCH;
+    int ends[BATCH];
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) ends[k] = __ldg(neighbors + min(first + k, edges - 1));
+    RowFinder<Offset> finder{offsets, marks};
+    Span whole;
+    int low, band;
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) {
+      buckets[k] = -1;
+      if (first + k >= edges) continue;
+      const Offset edge = first + k;
+      if (finder.reach(edge)) {
+        whole = rows[finder.row], low = __ldg(lows + finder.row);
+        band = layout.band(chunk_count - whole.first);
+      }
+      const int u = finder.row, v = ends[k], next = edge + 1 - finder.begin;
+      if (!layout.in_core(u, v)) {
+        if (edge + 1 < finder.end) buckets[k] = layout.bucket(band, v);
+      } else if (core) {
+        const int column = u - layout.first_source();
+        atomicOr(core + core_word(layout.core_size, v - layout.first_core(), column), 1u << column % 32);
+      }
+      const int low_skipped = next < low ? next / 4 : whole.low;
+      const int hub_skipped = next < low ? 0 : (next - low) / 8;
+      spans[k] = {whole.first + low_skipped + hub_skipped, (u16)(whole.low - low_skipped),
+                  (u16)(whole.hub - hub_skipped)};
     }
   }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
+count_spans(EDGES, u32* core, int shift, int spread, Offset* sizes) {
+  const Filing filing(offsets, neighbors, edges, marks, layout, lows, rows, chunk_count, core);
+  count_tile(filing.buckets, {shift, spread}, sizes);
 }
 
-// Files the spans, and their sources if asked. Each cursor is left at its bucket's end.
-// A span starts at a whole chunk: what it holds up to v is not in v's row, and finds nothing.
-extern "C" __global__ void file_spans(const Offset* offsets, const int* neighbors, Layout layout,
-                                      int lane_bits, const int* lows, const u32* starts,
-                                      const Span* rows, Offset* cursors, Span* spans, int* sources) {
-  const RowTeam team(layout.vertices, lane_bits);
-  const int u = team.vertex;
-  if (u < 0) return;
-  const Row row = row_of(offsets, neighbors, u);
-  if (row.size < 2) return;
-  const Span whole = rows[u];
-  const int low = lows[u], band = layout.band(starts[layout.vertices] - whole.first);
-  for (int next = team.member + 1; next < row.size; next += team.size) {
-    const int v = row[next - 1];
-    if (layout.in_core(u, v)) break;
-    const Offset place = atomicAdd(cursors + layout.bucket(band, v), (Offset)1);
-    const int low_skipped = next < low ? next / 4 : whole.low;
-    const int hub_skipped = next < low ? 0 : (next - low) / 8;
-    spans[place] = {whole.first + low_skipped + hub_skipped, (u16)(whole.low - low_skipped),
-                    (u16)(whole.hub - hub_skipped)};
-    if (sources) sources[place] = u;
-  }
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+file_spans(EDGES, int shift, int spread, Offset* cursors, Span* out, i64 kept) {
+  const Filing filing(offsets, neighbors, edges, marks, layout, lows, rows, chunk_count, nullptr);
+  fill_tile(filing.buckets, filing.spans, {shift, spread}, cursors, {out, kept});
 }
 
-// Cuts the buckets into tasks, last bucket first, so that the heavy ones start early. It runs
+// Cuts the buckets into tasks, from the top down, so that the heavy ones start early. It runs
 // twice: without task lists it writes each bucket's number of tasks into `places` (a block's in
 // the high half, a warp's in the low), and after a running sum it writes the tasks there.
-// `spared` spans at the end of each bucket are known to find nothing.
+// With `by_row`, the buckets are the CSR's rows, whose last neighbours have nothing beyond them.
 extern "C" __global__ void cut_tasks(const Offset* bucket_offsets, i64 buckets, Layout layout,
-                                     const Span* rows, int spared, int warp_keys, int warp_spans,
+                                     const Span* rows, int by_row, int warp_keys, int warp_spans,
                                      int block_spans, u64* places, Task* warp_tasks,
                                      Task* block_tasks) {
-  const i64 i = thread_index(), bucket = buckets - 1 - i;
-  if (bucket < 0) return;
-  const i64 begin = bucket_offsets[bucket], count = bucket_offsets[bucket + 1] - begin - spared;
+  const i64 i = thread_index(), bucket = by_row ? buckets - 1 - i : i;
+  if (i >= buckets) return;
+  const i64 begin = bucket_offsets[bucket], count = bucket_offsets[bucket + 1] - begin - by_row;
   if (count <= 0) return;
-  const int pivot = layout.pivot(bucket);
+  const int pivot = layout.pivot(i);
   const int keys = 4 * rows[pivot].low + 8 * rows[pivot].hub;
   if (!keys) return;
   const bool light = keys <= warp_keys && count <= warp_spans;

@@ -3,6 +3,7 @@
 // With MIDDLE, the pivot is the middle vertex v of u < v < w, and the spans are the parts of its
 // in-neighbours' rows beyond v, which takes several times fewer look-ups. Without it the pivot is
 // u and the spans are its neighbours' whole rows, which takes no index of in-edges.
+// PLAIN is that second way, with no hubs.
 // Needs:   the packed rows and tasks of index.cu.
 // Mapping: a warp takes a light task, and keeps the pivot's row in a hash table. A block takes a
 //          heavy one, and keeps the hubs in a bitmap. A row too long for the table goes in pieces.
@@ -22,21 +23,32 @@ constexpr int BLOCK_SLOTS = PER_VERTEX ? 4096 : BLOCK_SIZE > 128 ? 2048 : 1024;
 constexpr int SHARED_WORDS = BLOCK_SLOTS + (PER_VERTEX ? BLOCK_SLOTS : BITMAP_WORDS);
 static_assert(WARPS * WARP_SLOTS * (1 + PER_VERTEX) <= SHARED_WORDS);
 
+__device__ inline Span as_span(uint2 bits) { return {bits.x, (u16)bits.y, (u16)(bits.y >> 16)}; }
+
 struct Index {
   const uint4* chunks;
   const Span* rows;
+  // With PLAIN: each row's first chunk. Rounded down to `alignment`, that is also the end of the
+  // row before. Half as large as `rows`, it is more often in L2.
+  const u32* firsts;
+  int alignment;
   const Span* spans;  // with MIDDLE
-  const int* owners;  // the vertex whose row each span is of; with MIDDLE, only for PER_VERTEX
+  const int* owners;  // the vertex whose row each span is of; with MIDDLE, each chunk, for PER_VERTEX
   int first_hub;
 
-  // Spans are loaded ahead, and taking one apart would wait for it: that is left to `as_span`.
+  // Spans are loaded ahead, and taking one apart would wait for it: that is left to `span_of`.
   __device__ uint2 span_bits(i64 i) const {
     if (MIDDLE) return __ldcs((const uint2*)spans + i);  // read once: leave L2 to the chunks
-    return __ldg((const uint2*)rows + __ldcs(owners + i));
+    const int owner = __ldcs(owners + i);
+    if (PLAIN) return {__ldg(firsts + owner), __ldg(firsts + owner + 1)};
+    return __ldg((const uint2*)rows + owner);
+  }
+
+  __device__ Span span_of(uint2 bits) const {
+    if (PLAIN) return {bits.x, (u16)((bits.y & -alignment) - bits.x), 0};
+    return as_span(bits);
   }
 };
-
-__device__ inline Span as_span(uint2 bits) { return {bits.x, (u16)bits.y, (u16)(bits.y >> 16)}; }
 
 // Each lane brings a run of `count` chunks. The warp lays the runs end to end and takes 32 chunks
 // at a time, so that every lane has work however uneven the runs are. `probe` counts one chunk's
@@ -63,7 +75,8 @@ __device__ inline u32 stream(const uint4* chunks, u32 first, int count, u32* shi
       const u32 heads = warp_or(__funnelshift_lc(0, 1, head - window));  // runs that begin here
       const u32 chunk = shift[__popc(heads << (31 - lane()))] + i;
       shift += __popc(heads);
-      loaded[k] = __ldg(chunks + (i < total ? chunk : 0));
+      const uint4* wanted = chunks + (i < total ? chunk : 0);
+      loaded[k] = PLAIN ? __ldcs(wanted) : __ldg(wanted);  // without hubs, few are read again soon
     }
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
@@ -167,7 +180,7 @@ __device__ inline u64 count_task(const Index& index, Task task, Table<BLOCK> tab
     const bool seek_low = done < low_keys;
     const bool seek_hubs = BITMAP ? row.hub && done == 0 : done + taken > low_keys;
     for (int first = own_first; first < task.count; first += warps * batch) {
-      const Span span = as_span(next);
+      const Span span = index.span_of(next);
       next = span_at(first + warps * batch);
       u32 found = 0;
       if (seek_low) {
@@ -180,7 +193,9 @@ __device__ inline u64 count_task(const Index& index, Task task, Table<BLOCK> tab
                           return BITMAP ? hubs_in_bitmap(bitmap, chunk) : sum_words(chunk, two_hubs);
                         });
       }
-      if (PER_VERTEX && found) credit(tallies, index.owners[task.begin + first + lane()], found);
+      if (PER_VERTEX && found) {
+        credit(tallies, index.owners[MIDDLE ? span.first : task.begin + first + lane()], found);
+      }
       total += found;
     }
     if (PER_VERTEX) {
@@ -202,12 +217,12 @@ __device__ inline u64 count_task(const Index& index, Task task, Table<BLOCK> tab
 // A block takes one heavy task, or `run` light ones for each of its warps. Heavy tasks wait for
 // shared memory and light ones for DRAM, so they are mixed: heavy_share / 2^31 of the blocks are heavy.
 extern "C" __global__ void __launch_bounds__(BLOCK_SIZE, RESIDENT_WARPS / WARPS)
-count_tasks(const uint4* chunks, const Span* rows, const Span* spans, const int* owners,
-            int first_hub, const Task* heavy, const Task* light, int light_count, int run,
-            u64 heavy_share, u64* tallies) {
+count_tasks(const uint4* chunks, const Span* rows, const u32* firsts, int alignment,
+            const Span* spans, const int* owners, int first_hub, const Task* heavy, const Task* light,
+            int light_count, int run, u64 heavy_share, u64* tallies) {
   __shared__ __align__(16) int words[SHARED_WORDS];
   __shared__ u32 shifts[WARPS][32];
-  const Index index{chunks, rows, spans, owners, first_hub};
+  const Index index{chunks, rows, firsts, alignment, spans, owners, first_hub};
   const int warp = warp_in_block();
   const int heavy_before = blockIdx.x * heavy_share >> 31;
   u64 found = 0;

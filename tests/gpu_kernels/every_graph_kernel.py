@@ -21,7 +21,7 @@ from tests.gpu_kernels.test_strings import assert_numbered, words
 from tests.graphs.samples import skewed
 from tests.oracles import triangles as oracle
 from tests.readers.test_plain_lines import LINES, assert_alike
-from warploom.gpu_kernels.csr import cuda, cuda_streaming
+from warploom.gpu_kernels.csr import cuda, cuda_bins, cuda_streaming
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.scratch import Scratch
 from warploom.gpu_kernels.triangles import cuda_index, open_counter
@@ -34,8 +34,10 @@ VARIANTS = [config for config in CONFIGS if config.block_size == 128]
 def building(gpu):
     rows = skewed(1, 3000, 20_000)
     assert assert_built(*rows, gpu).ranked
-    with patch.multiple(cuda, _rank=lambda dense: (None, None), ONE_PASS_ROWS=0):
-        assert_built(*rows_of_every_length(), gpu)
+    with patch.object(cuda_bins, "ONE_PASS_ITEMS", 0):
+        assert_built(*rows, gpu)
+        with patch.object(cuda, "_rank", lambda dense: (None, None)):
+            assert_built(*rows_of_every_length(), gpu)
     streamed = cuda_streaming.build(Edges(*rows), 2**21 + 150_000, Scratch())
     assert open_counter(streamed, gpu, VARIANTS[0]).count() == oracle.summary(*rows)["triangles"]
 
@@ -49,7 +51,7 @@ def strings(gpu):
 def shares_and_core(gpu):
     graph, expected = case("skewed")
     eager = {"CORE_START_UP": 0, "PRODUCTS_PER_LOOKUP": 1e12, "CORE_BYTES_PER_EDGE": 1e6}
-    with patch.multiple(cuda_index, **eager):
+    with patch.multiple(cuda_index, **eager), patch.object(cuda_bins, "ONE_PASS_ITEMS", 0):
         for config in VARIANTS:
             counter = open_counter(graph, gpu, config)
             assert sum(counter.count(share, 3) for share in range(3)) == np.sum(expected) // 3

@@ -7,6 +7,8 @@ from warploom import InputError
 from warploom.gpu_kernels.csr import build_csr
 from warploom.values.graph import Edges
 
+BINS = "warploom.gpu_kernels.csr.cuda_bins"
+
 
 def assert_built(src, dst, gpu):
     graph = build_csr(Edges(src, dst), gpu).to_host()
@@ -33,9 +35,13 @@ def cuda(gpu):
 
 def rows_of_every_length():
     """Raw rows at the limit of each sorting network, with about half of their items repeated."""
-    sizes = [n + step for n in (2, 8, 32, 64, 128, 256, 512, 1024, 8192) for step in (-1, 0, 1)]
+    limits = [2**bits + step for bits in (*range(1, 12), 13) for step in (-1, 0, 1)]
     rng = np.random.default_rng(0)
-    dst = np.concatenate([len(sizes) + rng.integers(0, size, size) for size in sizes])
+    # A warp sorts 32 rows as the longest needs, so each limit has shorter rows beside it.
+    sizes = np.concatenate([[size, *rng.integers(0, min(size, 128) + 1, 31)] for size in limits])
+    sizes = np.r_[sizes, np.zeros(32, int)]
+    dst = np.concatenate([rng.integers(0, max(size, 1), size) for size in sizes]) + len(sizes)
+    dst[:: len(dst) // 50] = 32 * 400 - 1  # the number of vertices is a multiple of 32 too
     order = rng.permutation(len(dst))
     return np.repeat(np.arange(len(sizes)), sizes)[order], dst[order]
 
@@ -43,7 +49,7 @@ def rows_of_every_length():
 @pytest.mark.parametrize("wide", [False, True])
 def test_rows_of_every_length(gpu, cuda, monkeypatch, wide):
     monkeypatch.setattr(cuda, "_rank", lambda dense: (None, None))  # ranking would shorten them
-    monkeypatch.setattr(cuda, "ONE_PASS_ROWS", 0)
+    monkeypatch.setattr(f"{BINS}.ONE_PASS_ITEMS", 0)
     monkeypatch.setattr(cuda, "NARROW_ROWS", 0 if wide else 2**31)
     graph = assert_built(*rows_of_every_length(), gpu)
     assert graph.offsets.itemsize == (8 if wide else 4)
@@ -52,8 +58,8 @@ def test_rows_of_every_length(gpu, cuda, monkeypatch, wide):
 @pytest.mark.parametrize("bits_per_pass", [3, 9, 11])
 @pytest.mark.parametrize("skew", [1, 5])
 def test_sampled_degrees_and_several_passes(gpu, cuda, monkeypatch, skew, bits_per_pass):
-    monkeypatch.setattr(cuda, "ONE_PASS_ROWS", 0)
-    monkeypatch.setattr(cuda, "BITS_PER_PASS", bits_per_pass)
+    monkeypatch.setattr(f"{BINS}.ONE_PASS_ITEMS", 0)
+    monkeypatch.setattr(f"{BINS}.BITS_PER_PASS", bits_per_pass)
     monkeypatch.setattr(cuda, "FULL_SAMPLE_ROWS", 4000)
     ends = (np.random.default_rng(skew).random((2, 20_001)) ** skew * 3001).astype(np.int32)
     graph = assert_built(*ends, gpu)
@@ -81,8 +87,8 @@ def test_ids_that_no_integer_type_holds(gpu):
         build_csr(Edges(np.array([-1]), np.array([2**64 - 1], np.uint64)), gpu)
 
 
-def test_only_loops(gpu, cuda, monkeypatch):
-    monkeypatch.setattr(cuda, "ONE_PASS_ROWS", 0)
+def test_only_loops(gpu, monkeypatch):
+    monkeypatch.setattr(f"{BINS}.ONE_PASS_ITEMS", 0)
     assert assert_built(np.arange(5000), np.arange(5000), gpu).edges == 0
 
 

@@ -164,6 +164,16 @@ def test_sources_in_bands(gpu, monkeypatch):
     assert counter.count() == oracle(graph).sum() // 3
 
 
+@pytest.mark.parametrize("thrifty", [False, True])
+@pytest.mark.parametrize("skew", [1, 8])
+def test_spans_filed_in_several_passes_or_in_one(gpu, monkeypatch, skew, thrifty):
+    monkeypatch.setattr("warploom.gpu_kernels.csr.cuda_bins.ONE_PASS_ITEMS", 0)
+    graph = random_graph(6, 3000 if skew == 1 else 2**20 + 5000, 30_000, skew=skew)
+    config = KernelConfig("pivot", 128, hubs=HUBS)
+    counter = open_counter(graph, gpu, config, per_vertex=True, thrifty=thrifty)
+    np.testing.assert_array_equal(counter.count_per_vertex().get(), oracle(graph))
+
+
 @pytest.mark.parametrize("kernel", ["hash", "pivot"])
 def test_a_row_too_long_for_a_span_takes_the_slower_path(gpu, kernel):
     leaves = np.arange(1, 2**18 + 2)

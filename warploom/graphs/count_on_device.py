@@ -47,18 +47,22 @@ def count_piece(
 ) -> Tally:
     """Count one share of a graph that fits the current device."""
     seconds: dict[str, float] = {}
+    footprint = counting_footprint(options.per_vertex, device).of(graph.edges, graph.size)
+    thrifty = options.limit is not None and options.held + 2 * footprint > options.limit
     with PeakMeter(device) as meter:
         with timed(seconds, "index"):
             local = _on_device(graph, device)
         with timed(seconds, "configure"):
             config = options.choose(local, device)
         with timed(seconds, "index"):
-            counter = open_counter(local, device, config, per_vertex=options.per_vertex)
+            counter = open_counter(
+                local, device, config, per_vertex=options.per_vertex, thrifty=thrifty
+            )
         with timed(seconds, "count"):
             at_vertex = counter.count_per_vertex(share, shares) if options.per_vertex else None
             found = counter.count(share, shares) if at_vertex is None else int(at_vertex.sum()) // 3
     if device.kind == "cpu":
-        peak = counting_footprint(options.per_vertex, device).of(graph.edges, graph.size)
+        peak = footprint
     else:
         peak = meter.peak_bytes + (local is graph) * (graph.offsets.nbytes + graph.neighbors.nbytes)
     return Tally(found, at_vertex, device, config, peak, seconds)

@@ -38,12 +38,13 @@ class AlphaLearner:
         # digamma(a + n) - digamma(a) is the sum of 1 / (a + i) for i < n: here, a bin at a time.
         self._terms = np.diff(middles)[:, None]
         self._at = (middles[:-1] + middles[1:] - 1)[:, None] / 2
-        self._lengths = _at_least(np.histogram(lengths, edges)[0][:, None])
+        self._lengths = self._numerators(np.histogram(lengths, edges)[0][:, None])
         self._start = start
 
     def step(self, alpha: HostArray, histogram: HostArray) -> HostArray:
         """A better alpha, from the documents with each binned count (rows) of each topic."""
-        counts = _at_least(histogram[: np.flatnonzero(histogram.any(axis=1)).max(initial=0) + 1])
+        last = np.flatnonzero(histogram.any(axis=1)).max(initial=0)
+        counts = self._numerators(histogram[: last + 1])
         for _ in range(_STEPS):
             uses = alpha * self._digammas(counts, alpha)
             chances = self._digammas(self._lengths, alpha.sum())
@@ -51,14 +52,16 @@ class AlphaLearner:
             alpha = (uses + 1) / (chances + 1 / self._start)
         return alpha
 
-    def _digammas(self, at_least: HostArray, prior: HostArray) -> HostArray:
-        bins = len(at_least)
-        return np.asarray((at_least * self._terms[:bins] / (prior + self._at[:bins])).sum(axis=0))
+    def _numerators(self, histogram: HostArray) -> HostArray:
+        """Row b: the documents in bins above b, times that bin's terms."""
+        above = histogram[1:].astype(np.float64)
+        for row in reversed(range(1, len(above))):  # `cumsum` goes down columns, far more slowly
+            above[row - 1] += above[row]
+        return np.asarray(above * self._terms[: len(above)])
 
-
-def _at_least(histogram: HostArray) -> HostArray:
-    """Row b: the documents in bins above b."""
-    return np.cumsum(histogram[:0:-1], axis=0, dtype=np.float64)[::-1]
+    def _digammas(self, numerators: HostArray, prior: HostArray) -> HostArray:
+        terms = prior + self._at[: len(numerators)]  # reused, as the GPU waits for this
+        return np.asarray(np.divide(numerators, terms, out=terms).sum(axis=0))
 
 
 def pseudo_counts(warm_start: WarmStart, seed: int) -> SparseCounts:
