@@ -14,6 +14,7 @@ from warploom.params.pipeline import Pipeline
 from warploom.pipeline import ahead
 from warploom.pipeline.file import read_pipeline
 from warploom.pipeline.gates import enforce
+from warploom.pipeline.head_start import early_notes, run_of
 from warploom.pipeline.run import Run
 from warploom.tasks.arrays import build_corpus, build_graph
 from warploom.tasks.configure import configure_topics, configure_triangles
@@ -38,7 +39,7 @@ from warploom.tasks.triangles import count_triangles
 )
 def pipeline(params: Pipeline) -> dict[str, Any]:
     """Find the topics of the text and the triangles of the edges, and commit them as a version."""
-    with watched(params.name), Run(params) as run:
+    with watched(params.name, early_notes()), run_of(params) as run:
         version = make_version(run)
         summary = publish(run, version)
         report = write_report(run, version)
@@ -79,7 +80,8 @@ def graph_steps(run: Run) -> None:
 
 def text_steps(run: Run) -> None:
     assert run.params.text
-    build_corpus(run, run.refs.get("ingest_text") or ingest_text(run, run.params.text))
+    ingested = run.refs["ingest_text"] if run.shares_files else ingest_text(run, run.params.text)
+    build_corpus(run, ingested)
     if not run.trains_on_links:
         topic_steps(run)
 

@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any, Self
@@ -30,12 +30,13 @@ _LINE_PERCENT = 10  # a step gets a log line for each such part of it
 
 
 @contextmanager
-def watched(name: str) -> Iterator[None]:
-    """Send the progress and the notes of the work in the block to the current flow run."""
+def watched(name: str, earlier: Iterable[logging.LogRecord] = ()) -> Iterator[None]:
+    """Send the block's progress and notes, after any `earlier` ones, to the current flow run."""
     tidy_logs()
     with suppress(httpx.HTTPError):
         name_run(name)
-    with _notes_as_logs(), _Bar(artifact_key(name, "progress")) as bar, progress.listening(bar):
+    key = artifact_key(name, "progress")
+    with _notes_as_logs(earlier), _Bar(key) as bar, progress.listening(bar):
         yield
 
 
@@ -78,7 +79,7 @@ def _spelt_out(record: logging.LogRecord) -> bool:
 
 
 @contextmanager
-def _notes_as_logs() -> Iterator[None]:
+def _notes_as_logs(earlier: Iterable[logging.LogRecord]) -> Iterator[None]:
     logger, handler, run_id = logging.getLogger("warploom"), APILogHandler(), runtime.flow_run.id
 
     def addressed(record: logging.LogRecord) -> bool:
@@ -89,6 +90,8 @@ def _notes_as_logs() -> Iterator[None]:
     handler.addFilter(addressed)
     logger.addHandler(handler)
     logger.setLevel(level or logging.INFO)
+    for record in [each for each in earlier if not hasattr(each, "flow_run_id")]:
+        handler.handle(record)
     try:
         yield
     finally:

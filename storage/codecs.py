@@ -11,6 +11,7 @@ import pkgutil
 import re
 import sys
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,7 @@ from warploom.values.triangles import TriangleCount
 _HOMES = ("warploom.values", "warploom.params")
 _MOVED = {("Corpus", "records"), ("TopicModel", "records")}  # of format 1; see migrations.py
 _WHOLE_BYTES = 1 << 20  # a larger array is compressed, in pieces
+_HUGE_BYTES = 128 << 20
 
 
 class Files(Protocol):
@@ -68,7 +70,13 @@ def encode(value: Any, files: Files) -> Any:
         given = value.model_dump(mode="json")
     else:
         given = {field: getattr(value, field) for field in _field_names(cls)}
-    return {"$": "object", "class": cls.__name__, "fields": fields(given)}
+    # Small arrays have too few pieces for all cores, so a huge one is stored beside them.
+    with ThreadPoolExecutor(1) as pool:
+        huge = pool.map(fields, [{name: item} for name, item in given.items() if _is_huge(item)])
+        given |= fields({name: item for name, item in given.items() if not _is_huge(item)})
+        for each in huge:
+            given |= each
+    return {"$": "object", "class": cls.__name__, "fields": given}
 
 
 def decode(data: Any, files: Files) -> Any:
@@ -122,6 +130,11 @@ def refs_in(data: Any) -> list[Ref]:
             items = data.values() if isinstance(data, dict) else data
             return [ref for item in items if isinstance(item, dict | list) for ref in refs_in(item)]
     return []
+
+
+def _is_huge(value: Any) -> bool:
+    """Only on the host, since a GPU's arrays are read by the thread that has it selected."""
+    return type(value).__module__ == "numpy" and getattr(value, "nbytes", 0) > _HUGE_BYTES
 
 
 def _encode_data(value: Any, files: Files) -> Any:

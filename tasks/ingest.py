@@ -11,16 +11,16 @@ from warploom.values.refs import Ref
 @step
 def find_inputs(run: Run) -> None:
     """Find all files before any is stored: they decide who may read the store."""
-    run.find_inputs()
+    run.begun.take(run.find_inputs)
 
 
 @step
 def ingest_text(run: Run, files: TextInput) -> Ref:
     """Store each source's documents, and choose those that count."""
-    return ingest_documents(run, files)
+    return run.begun.take(ingest_documents, run, files)
 
 
 @step
 def ingest_edges(run: Run, files: EdgeInput) -> Ref:
     """Store each source's edge rows."""
-    return edge_parts.ingest_edges(run, files)
+    return run.begun.take(edge_parts.ingest_edges, run, files)

@@ -5,7 +5,7 @@ from importlib.util import find_spec, module_from_spec
 from prefect import Task
 
 from warploom.params.pipeline import Pipeline
-from warploom.pipeline.run import Run
+from warploom.pipeline.head_start import run_of
 
 
 def _plain_flow():
@@ -22,6 +22,6 @@ PLAIN = _plain_flow()
 def run_steps(store, name="news", **options):
     """Commit a version on the CPU, and give the finished `Run`."""
     options = {"name": name, "store": str(store), "compute": {"device": "cpu"}, **options}
-    with Run(Pipeline.checked(options)) as run:
+    with run_of(Pipeline.checked(options)) as run:
         PLAIN.make_version(run)
     return run

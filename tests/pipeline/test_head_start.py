@@ -11,12 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipeline.steps import run_steps
+from tests.pipeline.steps import PLAIN, run_steps
+from warploom import progress
 from warploom.errors import InputError
 from warploom.params.pipeline import Pipeline
 from warploom.pipeline import head_start as starting
 from warploom.pipeline.naming import check_name
-from warploom.readers import sources
+from warploom.readers import edges, sources
 from warploom.storage import objects
 from warploom.storage.manifest import Manifest
 
@@ -129,3 +130,52 @@ def test_stored_files_are_checked_ahead_and_damage_is_still_mended(links, tmp_pa
         run_steps(store, edges={"paths": links})
     assert len(threads) == ahead > 1
     assert file.read_bytes() == content
+
+
+def test_the_steps_take_over_what_has_begun(links, tmp_path, monkeypatch):
+    threads, read, told = [], edges.read_part, []
+
+    def noted(*arguments):
+        threads.append(threading.current_thread().name)
+        return read(*arguments)
+
+    monkeypatch.setattr(edges, "read_part", noted)
+    params = params_for(links, tmp_path / "store")
+    with starting.head_start(params), progress.listening(lambda *news: told.append(news)):
+        finish_head_start()
+        with starting.run_of(params) as run:
+            PLAIN.make_version(run)
+    assert threads == ["warploom-begun_0"]
+    assert ("Reading edges", 1, 1) in told
+    assert (run.draft.reused, run.draft.summary()["triangles"]["triangles"]) == ([], 1)
+
+
+def test_a_step_raises_what_its_begun_work_met_and_a_retry_works_anew(links, tmp_path):
+    (text := tmp_path / "papers.jsonl").write_text('{"id": 1, "text": "alpha beta"}\n{"id": 2,\n')
+    given = {"text": {"paths": text}, "edges": {"paths": links}, "store": str(tmp_path / "store")}
+    params = Pipeline.checked({"name": "news", **given})
+    with starting.head_start(params):
+        finish_head_start()
+        with starting.run_of(params) as run:
+            PLAIN.find_inputs(run)
+            with pytest.raises(InputError, match="line 2"):
+                PLAIN.ingest_text(run, params.text)
+            assert not run.accounts  # the edges were not begun after that
+            text.write_text('{"id": 1, "text": "alpha beta"}\n')
+            PLAIN.ingest_text(run, params.text)
+            PLAIN.ingest_edges(run, params.edges)
+    assert [run.accounts[kind][0]["rows"] for kind in ("text", "edges")] == [1, 3]
+
+
+def test_work_that_no_flow_takes_over_is_ended(links, tmp_path):
+    with starting.head_start(params_for(links, tmp_path / "store")):
+        finish_head_start()
+    assert not [each for each in threading.enumerate() if "begun" in each.name]
+    assert run_steps(tmp_path / "store", edges={"paths": links}).committed
+
+
+def test_nothing_begins_under_a_memory_limit(links, tmp_path):
+    given = params_for(links, tmp_path / "store").model_dump(exclude_defaults=True)
+    with starting.head_start(Pipeline.checked(given | {"compute": {"memory_limit": "1GB"}})):
+        finish_head_start()
+    assert not (tmp_path / "store").exists()

@@ -17,11 +17,13 @@ from warploom.storage.backend import DamageError, UnreachableError
 from warploom.storage.manifest import Manifest
 from warploom.storage.remembering import RememberingStore
 from warploom.storage.verify import verify
+from warploom.values.corpus import Corpus
 
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr(codecs, "_WHOLE_BYTES", 100)
+    monkeypatch.setattr(codecs, "_HUGE_BYTES", 1000)
     monkeypatch.setattr(planes, "PIECE_BYTES", 4096)
     monkeypatch.setattr(parquet, "PIECE_BYTES", 4096)
 
@@ -142,3 +144,11 @@ def test_a_write_that_failed_behind_stops_the_commit_until_it_is_made(disk, monk
         monkeypatch.setattr(disk.backend, "write", write)
         assert store.commit(draft).version == 1
     assert disk.load(draft.values["word"]) == "word"
+
+
+def test_a_huge_field_is_stored_beside_the_others_under_the_same_name(disk, monkeypatch):
+    corpus = Corpus(np.array([0, 2000, 5000]), np.arange(5000, dtype=np.int32) % 7, 7)
+    ref = disk.put(corpus)
+    np.testing.assert_array_equal(disk.load(ref).words, corpus.words, strict=True)
+    monkeypatch.setattr(codecs, "_HUGE_BYTES", 2**40)
+    assert disk.put(corpus) == ref

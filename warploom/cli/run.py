@@ -21,7 +21,6 @@ from warploom.params.lda import LdaParams
 from warploom.params.pipeline import TABLES, Pipeline
 from warploom.pipeline.file import check_inputs, read_pipeline
 from warploom.pipeline.gates import GatesFailedError
-from warploom.pipeline.head_start import head_start
 from warploom.pipeline.results import RESULTS
 from warploom.report import markdown, terminal
 from warploom.storage import outputs
@@ -92,8 +91,10 @@ def _run(file: Path | None, flags: dict[str, Any], summary: Path | None, json: b
         summary = page
         check_inputs(params)
 
+        # The steps and Prefect are slow to import, so mistakes come first.
+        from warploom.pipeline.head_start import head_start
+
         with head_start(params):
-            # Prefect is slow to import, so mistakes come first.
             with _lasting():
                 from warploom.flows.pipeline import pipeline
                 from warploom.flows.running import connected

@@ -10,12 +10,12 @@ from warploom import doubts
 from warploom.access import Access
 from warploom.analyses.groups.together import together_column
 from warploom.cluster.teams import home_device
-from warploom.gpu_kernels.warming import warming
+from warploom.gpu_kernels.warming import EDGES, TEXT, warming
 from warploom.params.pipeline import Pipeline
+from warploom.pipeline.begun import Begun
 from warploom.pipeline.branches import have_room, run_branches
 from warploom.pipeline.file import refuse_secrets
 from warploom.pipeline.gates import check_gates
-from warploom.pipeline.head_start import kernels_for
 from warploom.pipeline.meanwhile import Meanwhile
 from warploom.pipeline.naming import check_name, places_of
 from warploom.pipeline.results import RESULTS
@@ -30,6 +30,12 @@ from warploom.storage.remembering import RememberingStore
 from warploom.storage.store import Made, fingerprint
 from warploom.values.arrays import HostArray
 from warploom.values.refs import Ref
+
+
+def kernels_for(params: Pipeline) -> list[str]:
+    """The packages in `gpu_kernels` that these inputs need."""
+    text, edges = TEXT if params.text else (), (*EDGES, "truss") if params.edges else ()
+    return [*text, *edges, "gcn", *(["cohesion"] if text and edges else [])]
 
 
 class StoredPart(NamedTuple):
@@ -62,7 +68,7 @@ class Run:
         self.linked: list[str] = []  # the names of the text sources that are edges too
         self.parts: dict[Kind, list[StoredPart]] = {}  # one for each source
         self.unblanking = False  # sources that are stored without their deleted rows are read anew
-        self.meanwhile = Meanwhile()
+        self.begun, self.meanwhile = Begun(), Meanwhile()
         self.first_new_topic: int | None = None
         self.draft = Manifest(self.name)  # the version to be
         self.committed = False
@@ -79,6 +85,7 @@ class Run:
         return self
 
     def __exit__(self, *failure: object) -> None:
+        self.begun.close()
         self.meanwhile.close()
         self._started.close()
         for kind in list(self._sources):

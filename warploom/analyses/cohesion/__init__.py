@@ -19,7 +19,7 @@ class CohesionResult(Analysis):
     name = "cohesion"
     needs = ("text", "edges")
     reads = ("graph", "triangles", "topics", "ids")
-    revision = 5
+    revision = 6
     figures: ClassVar = {
         "within_topic_share": Figure(
             "Triangles within a topic", "The share of triangles whose corners have one main topic"

@@ -78,25 +78,28 @@ def _clustering(census: Census, sizes: HostArray) -> HostArray:
     labelled = int(sizes.sum())
     degrees = np.arange(2, len(census.corners_by_degree))
     from_degree_up = (census.corners_by_degree[2:] / pairs(degrees))[::-1].cumsum()[::-1]
+    weights, undrawn = (degrees - 1) * from_degree_up, (labelled - degrees).astype(np.float64)
 
     def mean(size: int) -> float:
-        if size < 3:
+        if size < 3 or not len(degrees):
             return 0.0
-        places = degrees[: _SURE_NEIGHBOURS * labelled // (size - 1)]
-        chances = _second_hit(places, size - 1, labelled - 1)
-        return float((chances * from_degree_up[: len(places)]).sum() / labelled)
+        draws = _SURE_NEIGHBOURS * labelled // (size - 1)
+        chances = _two_hits(undrawn[:draws], size - 1, labelled - 1)
+        return float(np.einsum("i,i", chances, weights[:draws]) / labelled)
 
     distinct, which = np.unique(sizes, return_inverse=True)
     threads = 1 + len(degrees) // _WORTH_A_THREAD
     return np.array(spread(mean, distinct.tolist(), threads))[which]
 
 
-def _second_hit(places: HostArray, hits: int, population: int) -> HostArray:
-    """The chance that the second hit comes at draw 2, 3 and so on (negative hypergeometric).
+def _two_hits(undrawn: HostArray, hits: int, population: int) -> HostArray:
+    """The chance that draw 2, 3 and so on, and one given draw before it, are the only hits so far.
 
-    Adding these up keeps the digits that 1 - P(no hit) - P(one hit) loses for a small label.
+    `undrawn` is the population that is left before each. Adding these up keeps the digits that
+    1 - P(no hit) - P(one hit) loses for a small label.
     """
-    earlier = places[:-1]
-    steps = np.maximum(population - hits + 2 - earlier, 0) / (population - earlier)
-    at_second_draw = hits * (hits - 1) / (population * (population - 1))
-    return np.asarray((places - 1) * np.cumprod(np.r_[at_second_draw, steps]))
+    steps = undrawn - (hits - 2)
+    steps[max(population - hits + 1, 0) :] = 0  # the misses have run out
+    steps /= undrawn
+    steps[0] = hits * (hits - 1) / (population * (population - 1))
+    return np.cumprod(steps, out=steps)
