@@ -15,7 +15,7 @@ from warploom.gpu_kernels.compile import Program
 from warploom.gpu_kernels.devices import choose_devices
 from warploom.gpu_kernels.lda import configs, cuda_table
 from warploom.params.lda import LdaParams
-from warploom.topics import hinting, inference, shards, sweeps, training
+from warploom.topics import clusters, hinting, inference, shards, sweeps, training
 from warploom.values.graph import Graph
 from warploom.values.hints import Hints, Links
 
@@ -31,6 +31,7 @@ def main():
     cupy.cuda.set_allocator(None)  # the pool would hide a step past an array's end
     sweeps.TRACE_POINTS, sweeps.learning_points = 1, lambda _: {1}
     training.SMALL_TOKENS, cuda_table.EM_STEPS = 0, 2
+    clusters._LEAST_LIFT = 0  # so that the clusters of noise are counted for the prior too
     Actors._together = lambda _, calls: [call() for call in calls]  # racecheck loses threads
     launch, launched = Program.launch, set()
 
