@@ -77,8 +77,10 @@ def time_configs(
     verify(benchmark.name, found, expected)
 
     margin = CUTOFF if best < _SHORT else _CLOSE
+    close = {replace(c, block_size=0) for c, each in found.items() if each.seconds <= margin * best}
     for config, (seconds, answer) in found.items():
-        if answer is not None and seconds <= margin * best:
+        # Another block size may have been behind only by a pause of the host.
+        if answer is not None and replace(config, block_size=0) in close:
             found[config] = Measurement(min(seconds, _time_again(benchmark, config, best)), answer)
     return found
 
@@ -106,6 +108,8 @@ def _measure(benchmark: Benchmark, config: KernelConfig, best: float) -> Measure
     benchmark.load(config)
     benchmark.time_run(_WARM_UP_SHARES if _SHORT < best < math.inf else 1)  # compiles the kernels
     index = benchmark.time_index()
+    if index > _SHORT:  # it waits for the host, and at first for the driver's memory too
+        index = min(index, benchmark.time_index())
     if _LONG < best < math.inf:
         for shares in _PROBE_SHARES:
             # One slow task can dominate a part, so stop only if the part alone is too slow.
@@ -118,5 +122,5 @@ def _measure(benchmark: Benchmark, config: KernelConfig, best: float) -> Measure
 def _time_again(benchmark: Benchmark, config: KernelConfig, best: float) -> float:
     benchmark.load(config)
     rounds, repeats = (2, 6) if best < _SHORT else (1, 1)
-    index = min(benchmark.time_index(repeats) for _ in range(rounds))
+    index = min(benchmark.time_index(repeats) for _ in range(2))
     return index + min(benchmark.time_run(1, repeats) for _ in range(rounds))
