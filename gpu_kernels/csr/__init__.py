@@ -7,6 +7,7 @@ On a GPU:
 2. Rank. Degrees come from a sample of the rows. If none stands out, as on a mesh, vertices keep
    their order and so their locality. Otherwise they go by degree, which keeps every row short.
 3. Bucket. Each edge goes to the row of its lower end, in up to four passes and no global sort.
+   A mesh whose rows are nearly in order takes one.
 4. Sort each row, and drop its repeats. One block sorts a row of millions, in global memory.
 
 Rows that do not fit stream through the GPU; past 16 passes the host builds the graph instead.

@@ -47,9 +47,10 @@ def build(edges: Edges, device: Device) -> Graph:
             return Graph(cupy.zeros(size + 1, np.int32), cupy.zeros(0, np.int32), names=edges.names)
         dense = _densify(edges)
         size, raw_ids = dense.size, dense.ids
-        ranks, ids = _rank(dense)
+        ranks, ids, in_order = _rank(dense)
         rows, looped = len(edges), cupy.zeros(size, np.bool_)
-        binning = Binning(size, rows, shifts_for(size, rows), np.int32, rows > NARROW_ROWS)
+        shifts = [0] if in_order else shifts_for(size, rows)
+        binning = Binning(size, rows, shifts, np.int32, rows > NARROW_ROWS)
         ends = dense.src, dense.dst
         pairs = [None if ranks is None else cupy.empty(rows, np.int32) for _ in ends]
         binning.count(_numbering(ends[0]), "count_pairs", *ends, rows, ranks, looped, *pairs)
@@ -116,26 +117,28 @@ def _as_unsigned(edges: Edges, src: Array, dst: Array) -> tuple[Array, Array]:
     return (src.view(np.uint64), dst.view(np.uint64)) if "u" in wrapped else (src, dst)
 
 
-def _rank(dense: _Dense) -> tuple[Array | None, Array | None]:
+def _rank(dense: _Dense) -> tuple[Array | None, Array | None, bool]:
     """Each id's rank by degree and each rank's id, or None where no vertex stands out.
 
     Meshes and roads keep their own order, in which neighbours are near each other in memory.
+    The flag says that their short rows come nearly in that order too, so that one pass bins them.
     """
     src, dst, size, _ = dense
     program, rows = _numbering(src), len(src)
     stride = min(MOST_STRIDE, 1 << (rows // FULL_SAMPLE_ROWS).bit_length() // 2)
-    degrees = cupy.zeros(size + 1, np.uint32)
-    most = degrees[size:]
+    degrees = cupy.zeros(size + 2, np.uint32)
+    found = degrees[size:]  # the highest degree, and the jumps
     grid = blocks_for(blocks_for(rows, stride) + _RUN, _BLOCK)
-    program.launch("sample_degrees", grid, _BLOCK, src, dst, rows, stride, degrees)
+    program.launch("sample_degrees", grid, _BLOCK, src, dst, rows, stride, degrees, found[1:])
     segments = blocks_for(size, _SEGMENT)
     starts = cupy.zeros(_CLASSES * segments + 1, np.int32)
-    program.launch("count_classes", segments, 32, degrees, size, starts[1:], most)
-    if read(most, 0) * stride <= 4 * (2 * rows / size) + 64:
-        return None, None
+    program.launch("count_classes", segments, 32, degrees, size, starts[1:], found)
+    most, jumps = found.get().tolist()
+    if most * stride <= 4 * (2 * rows / size) + 64:
+        return None, None, 16 * jumps < grid and rows <= 16 * size
     ranks, ids = cupy.empty(size, np.int32), cupy.empty(size, np.int32)
     program.launch("assign_ranks", segments, 32, degrees, size, accumulate(starts), ranks, ids)
-    return ranks, ids
+    return ranks, ids, False
 
 
 def sort_rows(loose_offsets: Array, loose: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@
 constexpr int CLASSES = 256;
 constexpr int SEGMENT = 1024;  // vertices that one warp puts in order
 constexpr int RUN = 16;        // neighbouring rows are sampled together, to use whole memory reads
+constexpr int LATER = 1021, FAR = 8192;  // in rows, and in ids
 
 // Lowers range[0] to the least id and raises range[1] to the greatest.
 extern "C" __global__ void find_range(const ID* ids, i64 count, i64* range) {
@@ -24,15 +25,20 @@ extern "C" __global__ void find_range(const ID* ids, i64 count, i64* range) {
   if (lane() == 0 && most > range[1]) atomicMax(range + 1, (i64)most);
 }
 
-// Counts the ends of one run of rows in every `stride`, a power of two.
+// Counts the ends of one run of rows in every `stride`, a power of two. Each block also adds to
+// `jumps` if its first row's lower end is far from that of a later row.
 extern "C" __global__ void sample_degrees(const ID* src, const ID* dst, i64 rows, int stride,
-                                          u32* degrees) {
+                                          u32* degrees, u32* jumps) {
   const i64 run = thread_index() / RUN;
   const u32 jitter = ((u32)run * 0x9E3779B1u >> 16) & (stride - 1);  // files can be periodic
   const i64 row = (run * stride + jitter) * RUN + threadIdx.x % RUN;
   if (row >= rows) return;
   atomicAdd(degrees + __ldcs(src + row), 1u);
   atomicAdd(degrees + __ldcs(dst + row), 1u);
+  if (threadIdx.x) return;
+  const i64 later = min(row + LATER, rows - 1);
+  const int step = (int)min(src[later], dst[later]) - (int)min(src[row], dst[row]);
+  if (step < -FAR || step > FAR) atomicAdd(jumps, 1u);
 }
 
 // Exact below 32, then 16 classes for each doubling.

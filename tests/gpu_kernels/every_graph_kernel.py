@@ -36,7 +36,7 @@ def building(gpu):
     assert assert_built(*rows, gpu).ranked
     with patch.object(cuda_bins, "ONE_PASS_ITEMS", 0):
         assert_built(*rows, gpu)
-        with patch.object(cuda, "_rank", lambda dense: (None, None)):
+        with patch.object(cuda, "_rank", lambda _: (None, None, False)):
             assert_built(*rows_of_every_length(), gpu)
     streamed = cuda_streaming.build(Edges(*rows), 2**21 + 150_000, Scratch())
     assert open_counter(streamed, gpu, VARIANTS[0]).count() == oracle.summary(*rows)["triangles"]

@@ -48,7 +48,7 @@ def rows_of_every_length():
 
 @pytest.mark.parametrize("wide", [False, True])
 def test_rows_of_every_length(gpu, cuda, monkeypatch, wide):
-    monkeypatch.setattr(cuda, "_rank", lambda dense: (None, None))  # ranking would shorten them
+    monkeypatch.setattr(cuda, "_rank", lambda _: (None, None, False))  # ranking would shorten them
     monkeypatch.setattr(f"{BINS}.ONE_PASS_ITEMS", 0)
     monkeypatch.setattr(cuda, "NARROW_ROWS", 0 if wide else 2**31)
     graph = assert_built(*rows_of_every_length(), gpu)
@@ -65,6 +65,17 @@ def test_sampled_degrees_and_several_passes(gpu, cuda, monkeypatch, skew, bits_p
     graph = assert_built(*ends, gpu)
     assert graph.ranked == (skew > 1)
     assert not graph.ranked or graph.ids[-1] == 0  # the busiest id
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_mesh_takes_one_pass_only_if_its_rows_are_in_order(gpu, cuda, monkeypatch, shuffled):
+    planned, plan = [], cuda.shifts_for
+    monkeypatch.setattr(f"{BINS}.ONE_PASS_ITEMS", 0)
+    monkeypatch.setattr(cuda, "shifts_for", lambda *sizes: planned.append(sizes) or plan(*sizes))
+    src = np.repeat(np.arange(40_000), 2)
+    order = np.random.default_rng(0).permutation(len(src)) if shuffled else slice(None)
+    assert not assert_built(src[order], (src + np.tile([1, 200], 40_000))[order], gpu).ranked
+    assert bool(planned) == shuffled
 
 
 @pytest.mark.parametrize(
