@@ -50,6 +50,7 @@ from warploom.values.graph import Edges
 
 TIMINGS = Path(__file__).parent / "timings" / "h100.jsonl.xz"
 WORKLOADS = TIMINGS.with_name("h100-workloads.jsonl.xz")  # never trained on
+OTHER_GPU = TIMINGS.with_name("h200.jsonl.xz")  # nor this
 REPEATS = TIMINGS.with_name("h100-tricore.csv")
 ROUNDS = 9
 TASKS: tuple[Task, ...] = ("triangles", "lda")
@@ -141,6 +142,11 @@ def quality(*tasks: Task) -> None:
 
         learnt = {way.__name__: cross_validated(timings, way) for way in (gcn, boosted_trees)}
         print_groups(f"{task}: five folds", timings, learnt)
+
+        # An input that both GPUs timed keeps the choice of its fold.
+        other = tuning.of_task(read_timings([OTHER_GPU]), task)
+        chosen = dict(zip((t.name for t in other), evaluation.by_gcn(other, weights), strict=True))
+        print_groups(f"{task}: on an {other[0].gpu}", other, {"gcn": chosen | learnt["gcn"]})
 
 
 def fastest(timing: Timing) -> int:

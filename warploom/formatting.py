@@ -7,7 +7,7 @@ from datetime import datetime
 from html.entities import html5
 from typing import Any
 
-_ENTITY = re.compile(r"&(?:amp;)*(#?[0-9A-Za-z]{1,32};)")
+_ENTITY = re.compile(r"&(?:amp;)*((?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[0-9A-Za-z]{1,32});)")
 
 
 def number(value: float | None, sign: str = "") -> str:

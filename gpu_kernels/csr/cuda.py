@@ -52,7 +52,8 @@ def build(edges: Edges, device: Device) -> Graph:
         shifts = [0] if in_order else shifts_for(size, rows)
         binning = Binning(size, rows, shifts, np.int32, rows > NARROW_ROWS)
         ends = dense.src, dense.dst
-        pairs = [None if ranks is None else cupy.empty(rows, np.int32) for _ in ends]
+        # One block, which a later pass can use whole.
+        pairs = (None, None) if ranks is None else tuple(cupy.empty((2, rows), np.int32))
         binning.count(_numbering(ends[0]), "count_pairs", *ends, rows, ranks, looped, *pairs)
         # Each step's input is dropped as soon as it has been read, to keep the peak low.
         ends = ends if ranks is None else (pairs[0], pairs[1])

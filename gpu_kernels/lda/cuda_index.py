@@ -14,7 +14,7 @@ from warploom.gpu_kernels.transfer import upload
 from warploom.values.arrays import Array, HostArray
 
 LONG = 4096  # tokens; a longer document gets a large block
-SHORT = 64  # tokens in the mean document
+SHORT = 64  # tokens in the document of the mean token
 LEAST = 512  # tokens in a job; fewer would not be worth filling the word's tables for
 RARE = 128  # a word with fewer tokens in the shard
 WINDOW = 0.3  # of L2, for the documents that are being read
@@ -58,7 +58,7 @@ def build_index(shard: Shard, shape: Shape, chunk: int, key: int) -> Index:
     )
     first_slot = GROUP * (first_token // GROUP + 2 * shard.first_document)
     pooled = shape.sampler == "pooled"  # the full sampler's rows take a whole warp
-    short = pooled and shard.tokens <= SHORT * n
+    short = pooled and int(np.square(shard.lengths, dtype=np.int64).sum()) <= SHORT * shard.tokens
     index = Index(n, shard.tokens, short, first_slot, counted.get(), [])
 
     cursors = np.empty_like(index.word_tokens)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import cupy
@@ -17,7 +18,9 @@ from warploom.values.execution import KernelConfig
 WARP_KEYS, WARP_SPANS = 192, 512  # a pivot with more neighbours or spans is a block's task
 SPANS_PER_THREAD = 16  # of a block's task, at most
 BAND_SHARE = 0.7  # of L2, for one band of packed rows
-BUSY_PIVOTS = 2**18
+# Where this share of the edges lead to hubs, so few spans lie beyond the busy pivots that those
+# can go one by one, which saves a pass.
+SKEWED_SHARE, BUSY_PIVOTS = 2 / 3, 2**18
 # What a core costs, in look-ups of the pivot kernel.
 PRODUCTS_PER_LOOKUP = 1500
 POPCOUNT_SLOWDOWN = 100  # of a product without tensor cores; the best of 1 to 200 on an H200
@@ -37,6 +40,10 @@ class Layout(NamedTuple):
     band_chunks: int = 1
     core_size: int = 0
     core_sources: int = 0
+
+    @property
+    def buckets(self) -> int:
+        return self.vertices + (self.bands - 1) * (self.vertices - self.first_hub)
 
     def as_argument(self) -> Array:
         return np.array([tuple(self)], dtype=_LAYOUT)
@@ -85,14 +92,14 @@ def build_index(
     layout = Layout(vertices, vertices - hubs)
 
     lows = cupy.empty(vertices, np.int32)
-    starts = cupy.zeros(vertices + 2, np.uint32)  # the last entry flags a row that is too long
+    starts = cupy.zeros(vertices + 3, np.uint32)  # the last two are the notes of `measure_rows`
     alignment = _READ_CHUNKS if edges >= 8 * vertices else 1  # short rows would be mostly gaps
-    arguments = (*csr, vertices, layout.first_hub, alignment, lows, starts[1:], starts[-1:])
+    arguments = (*csr, vertices, layout.first_hub, alignment, lows, starts[1:], starts[-2:])
     program.launch("measure_rows", blocks_for(vertices, _BLOCK), _BLOCK, *arguments)
-    accumulate(starts[:-1])
+    accumulate(starts[:-2])
     if middle and config.core and not per_vertex:
         layout = _fit_core(program, offsets, neighbors, layout, config.core)
-    chunk_count, too_long = starts[-2:].get().tolist()
+    chunk_count, too_long, sampled_hubs = starts[-3:].get().tolist()
     if too_long or edges // 4 + (1 + alignment) * min(vertices, edges) >= 2**32 - 4:
         return None
     if middle and hubs and not per_vertex:
@@ -108,7 +115,13 @@ def build_index(
         core_words = layout.core_size * layout.core_sources // 32
         core = cupy.zeros(core_words, np.uint32) if core_words else None
         source = (*csr, edges, edge_marks, layout.as_argument(), lows, rows, chunk_count)
-        bucket_offsets, spans = _file_spans(program, source, layout, core, thrifty)
+        skewed = sampled_hubs * _BLOCK // 32 > SKEWED_SHARE * edges
+        file = partial(_file_spans, program, source, layout, core)
+        if not thrifty:
+            with suppress(MemoryError):
+                bucket_offsets, spans = file(_shifts(layout, edges, skewed))
+        if spans is None:
+            bucket_offsets, spans = file([0])
 
     chunks = cupy.empty((chunk_count, 4), np.uint32)
     owners = neighbors if not middle else cupy.empty(chunk_count, np.int32) if per_vertex else None
@@ -119,27 +132,21 @@ def build_index(
     return Index(layout, chunks, rows, firsts, alignment, spans, owners, core, *tasks)
 
 
+def _shifts(layout: Layout, edges: int, skewed: bool) -> list[int]:
+    if not skewed:
+        return shifts_for(layout.buckets, edges)
+    return shifts_for(layout.buckets - max(layout.vertices - BUSY_PIVOTS, 0), edges, WINDOW_BITS)
+
+
 def _file_spans(
-    program: Program, source: tuple[Array, ...], layout: Layout, core: Array | None, thrifty: bool
+    program: Program, source: tuple[Array, ...], layout: Layout, core: Array, shifts: list[int]
 ) -> tuple[Array, Array]:
-    """The buckets' offsets, and the spans in them. This also fills the core."""
+    """The buckets' offsets, and the spans in them. This also fills the core, if there is one."""
     offsets, _, edges, *_ = source
-    banded = (layout.bands - 1) * (layout.vertices - layout.first_hub)
-    buckets = banded + layout.vertices
-
-    def file(shifts: list[int]) -> tuple[Array, Array]:
-        binning = Binning(buckets, edges, shifts, np.uint64, offsets.itemsize == 8)
-        binning.count(program, "count_spans", *source, core)
-        binning.fill(program, "file_spans", *source)
-        return binning.finish()
-
-    if thrifty:
-        return file([0])
-    # A graph with a core is so skewed that the few spans of its lower pivots can go one by one.
-    busy = min(buckets, banded + BUSY_PIVOTS) if layout.core_size else buckets
-    with suppress(MemoryError):
-        return file(shifts_for(busy, edges, WINDOW_BITS if layout.core_size else None))
-    return file([0])
+    binning = Binning(layout.buckets, edges, shifts, np.uint64, offsets.itemsize == 8)
+    binning.count(program, "count_spans", *source, core)
+    binning.fill(program, "file_spans", *source)
+    return binning.finish()
 
 
 def has_bit_product() -> bool:

@@ -33,17 +33,20 @@ __device__ inline int hub_chunks(int hub) { return (hub + 7) / 8; }
 
 // Writes how many of each row's items are below the hubs, and how many chunks it takes.
 // Every span ends where its row does, so rows that end on a whole memory read waste less of one.
+// `notes` are a flag for a row that is too long, and the hubs in the rows of each block's first warp.
 extern "C" __global__ void measure_rows(const Offset* offsets, const int* neighbors, int vertices,
                                         int first_hub, int alignment, int* lows, u32* chunks,
-                                        u32* too_long) {
+                                        u32* notes) {
   const i64 u = thread_index();
-  if (u >= vertices) return;
-  const Row row = row_of(offsets, neighbors, u);
+  const Row row = u < vertices ? row_of(offsets, neighbors, u) : Row{};
   const int low = first_hub == vertices ? row.size : row.count_below(first_hub);
+  const u32 hubs = threadIdx.x < 32 ? warp_sum(row.size - low) : 0;
+  if (threadIdx.x == 0 && hubs) atomicAdd(notes + 1, hubs);
+  if (u >= vertices) return;
   lows[u] = low;
   const int padding = u == 0;  // chunk 0
   chunks[u] = (padding + low_chunks(low) + hub_chunks(row.size - low) + alignment - 1) & -alignment;
-  if (low_chunks(low) > 0xffff) *too_long = 1;
+  if (low_chunks(low) > 0xffff) notes[0] = 1;
 }
 
 // Estimates the look-ups that cores of each size would save: saved[group][size]. A block samples

@@ -267,7 +267,7 @@ def test_a_paper_is_found_and_linked_by_its_doi_in_any_spelling(tmp_path):
 
 
 def test_entities_in_titles_are_shown_as_text_and_stored_as_they_came(cli, tmp_path):
-    raw, meant = "Q&notes; &amp;amp; caf&#233; &lt;i&gt;", "Q&notes; & café <i>"
+    raw, meant = "Q&notes; &amp;amp; caf&#233; &lt;i&gt; &#1a;", "Q&notes; & café <i> &#1a;"
     rows = (f'{n},"{raw}",ants &amp; bees nest {n}\n' for n in range(4))
     (text := tmp_path / "a.csv").write_text("id,title,text\n" + "".join(rows), "utf-8")
     store, page = tmp_path / "store", tmp_path / "page.html"

@@ -1,6 +1,6 @@
 """Every CUDA triangle config against a sparse matrix product, at the edges of each structure."""
 
-from functools import cache
+from functools import cache, partial
 from math import comb
 
 import numpy as np
@@ -10,6 +10,8 @@ from scipy import sparse
 from warploom.gpu_kernels.csr import build_csr
 from warploom.gpu_kernels.triangles import open_counter
 from warploom.gpu_kernels.triangles.configs import CONFIGS, HUBS
+from warploom.graphs.count_on_device import CountOptions, count_piece, given_config
+from warploom.graphs.footprints import counting_footprint
 from warploom.values.execution import KernelConfig
 from warploom.values.graph import Edges, Graph
 
@@ -164,14 +166,53 @@ def test_sources_in_bands(gpu, monkeypatch):
     assert counter.count() == oracle(graph).sum() // 3
 
 
-@pytest.mark.parametrize("thrifty", [False, True])
-@pytest.mark.parametrize("skew", [1, 8])
-def test_spans_filed_in_several_passes_or_in_one(gpu, monkeypatch, skew, thrifty):
+@pytest.fixture
+def plans(gpu, monkeypatch):
+    """The passes in which spans are filed, on graphs too small to need several."""
+    from warploom.gpu_kernels.triangles import cuda_index
+
+    tried, file = [], cuda_index._file_spans
     monkeypatch.setattr("warploom.gpu_kernels.csr.cuda_bins.ONE_PASS_ITEMS", 0)
-    graph = random_graph(6, 3000 if skew == 1 else 2**20 + 5000, 30_000, skew=skew)
+    monkeypatch.setattr(cuda_index, "_file_spans", lambda *a: tried.append(a[-1]) or file(*a))
+    return tried
+
+
+@pytest.mark.parametrize("offsets", [np.int32, np.int64])
+@pytest.mark.parametrize(
+    ("skew", "thrifty", "passes"), [(2, False, 3), (12, False, 2), (12, True, 1)]
+)
+def test_spans_are_filed_in_as_few_passes_as_suit(gpu, plans, skew, thrifty, passes, offsets):
+    graph = random_graph(6, 2**19 + 5000, 30_000, skew=skew)
+    given = Graph(graph.offsets.astype(offsets), graph.neighbors)
     config = KernelConfig("pivot", 128, hubs=HUBS)
-    counter = open_counter(graph, gpu, config, per_vertex=True, thrifty=thrifty)
+    counter = open_counter(given, gpu, config, per_vertex=True, thrifty=thrifty)
     np.testing.assert_array_equal(counter.count_per_vertex().get(), oracle(graph))
+    assert list(map(len, plans)) == [passes]
+
+
+@pytest.mark.usefixtures("eager_core")
+def test_spans_go_straight_to_their_buckets_if_memory_runs_out(gpu, plans, monkeypatch):
+    from warploom.gpu_kernels.csr.cuda_bins import Binning
+
+    def finish(binning, finish=Binning.finish):
+        if len(plans) == 1:
+            raise MemoryError
+        return finish(binning)
+
+    monkeypatch.setattr(Binning, "finish", finish)
+    graph, expected = case("skewed")
+    counter = open_counter(graph, gpu, KernelConfig("pivot", 128, hubs=HUBS, core=1024))
+    assert (counter.count(), plans) == (expected.sum() // 3, [[6, 0], [0]])
+
+
+@pytest.mark.parametrize(("spare", "passes"), [(-1, 1), (0, 2)])
+def test_a_tight_limit_makes_the_index_thrifty(gpu, plans, spare, passes):
+    graph, expected = case("skewed")
+    limit = 2 * counting_footprint(False, gpu).of(graph.edges, graph.size) + spare
+    options = CountOptions(partial(given_config, KernelConfig("pivot", 128)), limit=limit)
+    tally = count_piece(graph, options, 0, 1, gpu)
+    assert (tally.triangles, len(plans[0])) == (expected.sum() // 3, passes)
+    assert tally.peak_bytes <= limit
 
 
 @pytest.mark.parametrize("kernel", ["hash", "pivot"])

@@ -16,6 +16,7 @@ from warploom import progress
 from warploom.errors import InputError
 from warploom.params.pipeline import Pipeline
 from warploom.pipeline import head_start as starting
+from warploom.pipeline.begun import Begun
 from warploom.pipeline.naming import check_name
 from warploom.readers import edges, sources
 from warploom.storage import objects
@@ -165,6 +166,31 @@ def test_a_step_raises_what_its_begun_work_met_and_a_retry_works_anew(links, tmp
             PLAIN.ingest_text(run, params.text)
             PLAIN.ingest_edges(run, params.edges)
     assert [run.accounts[kind][0]["rows"] for kind in ("text", "edges")] == [1, 3]
+
+
+def test_a_step_does_not_queue_behind_another_step_s_work():
+    begun, release = Begun(), threading.Event()
+    begun.start(release.wait, 60)
+    begun.start(threading.current_thread)
+    assert begun.take(threading.current_thread) is threading.current_thread()
+    release.set()
+    assert begun.take(release.wait, 0)
+    begun.close()
+
+
+def test_early_notes_outlast_the_import_of_prefect(links, tmp_path):
+    script = (
+        "import logging, sys\n"
+        "from warploom.params.pipeline import Pipeline\n"
+        "from warploom.pipeline.head_start import early_notes, head_start\n"
+        "given = {'name': 'n', 'store': sys.argv[1], 'edges': {'paths': sys.argv[2]}}\n"
+        "with head_start(Pipeline.checked(given)):\n"
+        "    logging.getLogger('warploom.readers').warning('early')\n"
+        "    import warploom.flows.pipeline\n"
+        "    print(*(note.getMessage() for note in early_notes()))\n"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "store", links]
+    assert b"early" in subprocess.check_output(command).split()
 
 
 def test_work_that_no_flow_takes_over_is_ended(links, tmp_path):

@@ -172,6 +172,12 @@ def test_a_mistyped_date_does_not_take_a_file_away_from_the_others_or_into_the_f
     assert times(odd, ["31/03/2015"], date_order="mdy")[0] == march
 
 
+def test_no_order_is_suggested_for_a_file_that_mixes_them():
+    with pytest.raises(InputError, match="3 April 2015 or 4 March 2015") as raised:
+        times(["13/02/2015", "02/14/2015", "03/04/2015"])
+    assert "write them like 2015-02-23" in raised.value.hint
+
+
 def test_a_file_that_mixes_orders_stops_though_one_is_given():
     plain = ["31/03/2015", "03/24/2015", "2015-03-04"]
     with pytest.raises(InputError, match=r"file 1, line 3: .* 24 March 2015, .* No one order fits"):

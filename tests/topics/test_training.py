@@ -141,6 +141,15 @@ def test_no_launch_config_changes_the_topics(gpu, sampler):
         assert (fit(corpus, gpu, config=config, **options).assignments == expected).all(), config
 
 
+def test_small_teams_for_short_documents_change_nothing(gpu, monkeypatch):
+    corpus, models = noise(AWKWARD_LENGTHS, 9), []
+    for short in (0, 10**6):
+        monkeypatch.setattr("warploom.gpu_kernels.lda.cuda_index.SHORT", short)
+        models.append(fit(corpus, gpu, topics=20, iterations=21, sampler="pooled"))
+    np.testing.assert_array_equal(*(model.assignments for model in models))
+    np.testing.assert_array_equal(*(model.alpha for model in models))
+
+
 def test_a_corpus_may_lie_on_the_gpu(gpu):
     corpus = noise(AWKWARD_LENGTHS, 41)
     with using(gpu) as cupy:

@@ -89,8 +89,16 @@ def execute(arguments: Sequence[str] | None = None) -> int:
         hint = "Free some, or give --memory-limit, under which the job is split."
         return console.fail(WarploomError("This host ran out of memory.", hint))
     except KeyboardInterrupt as stop:
-        return 128 + (stop.signal if isinstance(stop, _Stopped) else signal.SIGINT)
+        return _status_after(stop)
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as pydantic wraps one
+            return _status_after(error.__cause__)
+        raise
     return 0
+
+
+def _status_after(stop: KeyboardInterrupt) -> int:
+    return 128 + (stop.signal if isinstance(stop, _Stopped) else signal.SIGINT)
 
 
 def _keep_pandas_out() -> None:

@@ -30,7 +30,7 @@ HOST_BUILD = Footprint(20, 48, 2**23)  # with nothing spilled
 
 
 def counting_footprint(per_vertex: bool, device: Device) -> Footprint:
-    """What a counter holds at its peak, the graph included."""
+    """What a thrifty counter holds at its peak, the graph included."""
     if device.kind == "cuda":
         return Footprint(24, 40 + 8 * per_vertex, 2**21)
     # The graph, 64-bit offsets, the core's bits, and each thread's marks and credits.

@@ -38,7 +38,7 @@ class Begun:
 
         def follow() -> Any:
             try:
-                if any(future.exception() for future in earlier):
+                if any(future.cancelled() or future.exception() for future in earlier):
                     raise _NotBegunError
                 with progress.listening(tell):
                     return work(*args, **kwargs)
@@ -50,9 +50,9 @@ class Begun:
     def take(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        """What the work gives or raises, whether it was started or is called now."""
-        if work in self._work:
-            future, news = self._work.pop(work)
+        """What the work gives or raises, here and now if its turn has not come yet."""
+        future, news = self._work.pop(work, (None, News()))
+        if future and not future.cancel():
             _relay(news)
             with suppress(_NotBegunError):
                 result: Result = future.result()

@@ -2,14 +2,12 @@
 
 import logging
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from glob import has_magic
-from logging.handlers import BufferingHandler
 
 from warploom import doubts, progress
 from warploom.gpu_kernels.threads import spread
@@ -32,16 +30,27 @@ from warploom.values.refs import Ref
 log = logging.getLogger(__name__)
 
 
+class _Notes(logging.Handler):
+    """Not a `BufferingHandler`, which Prefect would empty when it sets up its logging."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.records: list[logging.LogRecord] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.records.append(record)
+
+
 class _Offer:
     """A run that has begun, which is taken once. After that, none may begin."""
 
     def __init__(self) -> None:
-        self.notes = BufferingHandler(sys.maxsize)
+        self.notes = _Notes()
         self._run: Run | None = None
         self._open, self._lock = True, threading.Lock()
 
     def begin(self, run: Run) -> bool:
-        """Text goes first: the edges can be read while it is trained on."""
+        """Text goes first, since more waits for it."""
         with self._lock:
             if self._open:
                 self._run = run
@@ -69,7 +78,7 @@ def run_of(params: Pipeline) -> Run:
 
 def early_notes() -> list[logging.LogRecord]:
     """What has been logged since the head start began. The list goes on growing."""
-    return offer.notes.buffer if (offer := _offer.get()) else []
+    return offer.notes.records if (offer := _offer.get()) else []
 
 
 @contextmanager

@@ -221,9 +221,10 @@ def _readings(read: Read, row: int, orders: int) -> tuple[list[str], str]:
 def _either_way(place: str, read: Read, row: int, orders: int) -> ContentError:
     usable, meant = _readings(read, row, orders)
     flags = (f"--date-order {order} if the {_FIRST[order]} comes first" for order in usable)
+    mixed = "No one order fits all the dates of this file: write them like 2015-02-23."
     return ContentError(
         f"{place}: the date could be {meant}, and the other dates do not settle it.",
-        f"Give {', or '.join(flags)}.",
+        f"Give {', or '.join(flags)}." if orders else mixed,
         place,
     )
 
