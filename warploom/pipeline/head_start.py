@@ -13,7 +13,6 @@ from warploom import doubts, progress
 from warploom.gpu_kernels.threads import spread
 from warploom.gpu_kernels.warming import usual_programs, warming
 from warploom.params.pipeline import Pipeline
-from warploom.pipeline import ahead
 from warploom.pipeline.branches import have_room
 from warploom.pipeline.documents import ingest_documents
 from warploom.pipeline.edge_parts import ingest_edges
@@ -49,7 +48,7 @@ class _Offer:
         self._run: Run | None = None
         self._open, self._lock = True, threading.Lock()
 
-    def begin(self, run: Run) -> bool:
+    def begin(self, run: Run) -> None:
         """Text goes first, since more waits for it."""
         with self._lock:
             if self._open:
@@ -59,7 +58,6 @@ class _Offer:
                     run.begun.start(ingest_documents, run, run.params.text)
                 if run.params.edges:
                     run.begun.start(ingest_edges, run, run.params.edges)
-            return self._open
 
     def take(self) -> Run | None:
         with self._lock:
@@ -134,16 +132,15 @@ def _prepare(params: Pipeline, started: ExitStack, offer: _Offer) -> None:
     if newest:
         packages = kernels_for(params) if has_news else []
         started.enter_context(warming(params.compute, packages))
-    run = Run(params) if has_news and are_all else None
-    found = [file for source in sources for file in source.files]
-    has_begun = run and have_room(found, params.compute, run.device) and offer.begin(run)
+    if has_news and are_all:
+        run, found = Run(params), [file for source in sources for file in source.files]
+        if have_room(found, params.compute, run.device):
+            offer.begin(run)
     if newest and isinstance(store.backend, Disk):
         refs = [*newest.intermediates, *newest.values.values()]
         stored = sorted(store.objects.closure(refs, partial=True), key=lambda ref: ref.kind)
         # Tables come first, since the largest files are among them.
         spread(partial(_check, store), stored[::-1], step="Checking the store")
-    if run and has_begun and params.text and run.works_ahead:
-        ahead.fetch_start(run)
 
 
 def _check(store: Store, ref: Ref) -> None:
