@@ -24,7 +24,7 @@ class CohesionResult(Analysis):
         "within_topic_share": Figure(
             "Triangles within a topic", "The share of triangles whose corners have one main topic"
         ),
-        "shuffled_share": Figure("The same, topics shuffled"),
+        "shuffled_share": Figure("Within a topic, if shuffled"),
     }
     numbers = ("matched", "documents", "vertices", "topics.0.*", "pairs.0.*")
     table_names = ("cohesion", "topic_pairs")
