@@ -72,11 +72,10 @@ def encode(value: Any, files: Files) -> Any:
         given = {field: getattr(value, field) for field in _field_names(cls)}
     # Small arrays have too few pieces for all cores, so a huge one is stored beside them.
     with ThreadPoolExecutor(1) as pool:
-        huge = pool.map(fields, [{name: item} for name, item in given.items() if _is_huge(item)])
-        given |= fields({name: item for name, item in given.items() if not _is_huge(item)})
-        for each in huge:
-            given |= each
-    return {"$": "object", "class": cls.__name__, "fields": given}
+        huge = {name: pool.submit(encode, x, files) for name, x in given.items() if _is_huge(x)}
+        rest = fields({name: item for name, item in given.items() if name not in huge})
+    encoded = {name: huge[name].result() if name in huge else rest[name] for name in given}
+    return {"$": "object", "class": cls.__name__, "fields": encoded}
 
 
 def decode(data: Any, files: Files) -> Any:

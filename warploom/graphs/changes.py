@@ -30,7 +30,7 @@ def may_drop(parts: Sequence[EdgePart], timing: Timing) -> bool:
     pieces = [rows for part in parts for rows in part.pieces]
     if any(part.unlinked is not None for part in parts):
         return True
-    return any_deletes(pieces) or bool(timing.span() and any(rows.moments for rows in pieces))
+    return _deletes(pieces) or bool(timing.span() and any(rows.moments for rows in pieces))
 
 
 def within(parts: Sequence[EdgePart], timing: Timing) -> list[EdgePart]:
@@ -105,13 +105,13 @@ def _within(rows: Rows, time: pa.Array | None, span: Span | None) -> tuple[Rows,
     return rows if kept.all() else rows.where(kept), undated
 
 
-def any_deletes(pieces: Sequence[Rows]) -> bool:
+def _deletes(pieces: Sequence[Rows]) -> bool:
     return any(rows.deleted is not None and rows.deleted.any() for rows in pieces)
 
 
 def undeleted(pieces: Sequence[Rows], home: Home) -> list[Rows]:
     """The rows that come after the last deletion of their edge, in either direction."""
-    if not any_deletes(pieces):
+    if not _deletes(pieces):
         return list(pieces)
     pieces = spread(on_host, in_pieces(pieces))
     firsts = list(accumulate((rows.size for rows in pieces), initial=0))
