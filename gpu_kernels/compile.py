@@ -27,6 +27,10 @@ class Program:
     def options(self) -> tuple[str, ...]:
         return (_STANDARD, *(f"-D{name}={value}" for name, value in self.defines))
 
+    def number(self, name: str) -> int:
+        """The value of one of its -D options."""
+        return int(dict(self.defines)[name])
+
     def source(self) -> str:
         """The file with our headers pasted in: CuPy's cache misses an edit to an included file."""
         pasted: set[str] = set()

@@ -40,12 +40,6 @@ def spare_some_l1(kernel: Any) -> None:
     kernel.preferred_shared_memory_carveout = 75  # percent
 
 
-def row_teams(vertices: int, edges: int, block: int) -> tuple[int, int]:
-    """The grid and the `lane_bits` for a kernel that uses rows.cuh's RowTeam."""
-    lane_bits = min(4, max(1, (edges // max(vertices, 1)).bit_length() - 1))
-    return blocks_for(vertices << lane_bits, block), lane_bits
-
-
 def room_for_marks(items: int) -> Array:
     """What rows.cuh's `mark_row` fills."""
     return cupy.empty(blocks_for(items, 32) + 1, "int32")

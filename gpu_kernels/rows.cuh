@@ -35,17 +35,6 @@ __device__ inline Row row_of(const Offset* offsets, const int* neighbors, int ve
   return {neighbors + begin, (int)(offsets[vertex + 1] - begin)};
 }
 
-// For kernels that give each row to 2^lane_bits threads. Rows are taken from the last one down,
-// since the long ones are at the top and should not be left for the end. `vertex` may be negative.
-struct RowTeam {
-  int vertex, member, size;
-
-  __device__ RowTeam(int vertices, int lane_bits)
-      : vertex(vertices - 1 - (int)(thread_index() >> lane_bits)),
-        member(threadIdx.x & ((1 << lane_bits) - 1)),
-        size(1 << lane_bits) {}
-};
-
 // For kernels that give each thread a few items, however long the rows are. The marks say which
 // row holds every 32nd item, and then which row is the last.
 template <class Place>

@@ -161,3 +161,12 @@ def sort_rows(loose_offsets: Array, loose: Array) -> tuple[Array, Array]:
     grid = blocks_for(edges, 4 * _BLOCK)
     program.launch("close_gaps", grid, _BLOCK, *rows, offsets, marks, edges, neighbors)
     return offsets, neighbors
+
+
+def list_sources(offsets: Array, edges: int) -> Array:
+    """The vertex whose row each edge is in."""
+    program, size = configs.sorting(offsets.itemsize == 8), len(offsets) - 1
+    lane_bits = min(4, max(1, (edges // max(size, 1)).bit_length() - 1))
+    sources, grid = cupy.empty(edges, np.int32), blocks_for(size << lane_bits, _BLOCK)
+    program.launch("list_sources", grid, _BLOCK, offsets, size, lane_bits, sources)
+    return sources

@@ -200,6 +200,15 @@ extern "C" __global__ void sort_long_rows(const Offset* offsets, int* neighbors,
   }
 }
 
+// Gives each row to 2^lane_bits threads, from the last down, so that the long ones start early.
+extern "C" __global__ void list_sources(const Offset* offsets, int vertices, int lane_bits,
+                                        int* sources) {
+  const int vertex = vertices - 1 - (thread_index() >> lane_bits), lanes = 1 << lane_bits;
+  if (vertex < 0) return;
+  const Offset end = offsets[vertex + 1];
+  for (Offset e = offsets[vertex] + (threadIdx.x & (lanes - 1)); e < end; e += lanes) sources[e] = vertex;
+}
+
 extern "C" __global__ void mark_rows(const Offset* offsets, int vertices, int* marks) {
   if (thread_index() < vertices) mark_row(offsets, thread_index(), vertices, marks);
 }

@@ -6,8 +6,9 @@ from dataclasses import replace
 import cupy
 import numpy as np
 
+from warploom.gpu_kernels.csr.cuda import list_sources
 from warploom.gpu_kernels.devices import on_device
-from warploom.gpu_kernels.launching import attribute, blocks_for, filling_grid, finish, row_teams
+from warploom.gpu_kernels.launching import attribute, blocks_for, filling_grid, finish
 from warploom.gpu_kernels.transfer import upload
 from warploom.gpu_kernels.triangles import configs, cuda_index
 from warploom.gpu_kernels.triangles.cuda_index import Index, build_index
@@ -75,9 +76,7 @@ class _DirectCounter(CudaCounter):
         if config.kernel == "vertex":
             sources, items = None, vertices
         else:
-            sources, items = cupy.empty(edges, np.int32), edges
-            grid, lane_bits = row_teams(vertices, edges, 256)
-            self._program.launch("list_sources", grid, 256, offsets, vertices, lane_bits, sources)
+            sources, items = list_sources(offsets, edges), edges
         self._arguments = (offsets, neighbors, sources, items)
         threads = items * (32 if config.kernel == "tricore" else 1)
         self._grid = filling_grid(threads, config.block_size, WAVES)
@@ -96,8 +95,8 @@ class _PivotCounter(CudaCounter):
     ) -> None:
         super().__init__(device, index.layout.vertices, per_vertex)
         self._index = index
-        self._block = configs.PER_VERTEX_BLOCK_SIZE if per_vertex else config.block_size
         self._program = configs.pivoting(config, per_vertex)
+        self._block = self._program.number("BLOCK_SIZE")
 
     def _queue(self, share: int, shares: int) -> None:
         index, tallies = self._index, self._tallies
@@ -121,7 +120,7 @@ class _PivotCounter(CudaCounter):
             blocks_for(tile_rows * (tile_rows + 1), shares),
             _CORE_THREADS,
             *(self._index.core, size, sources, share, shares, self._tallies),
-            shared=int(dict(program.defines)["STAGES"]) * _CORE_STAGE_BYTES,
+            shared=program.number("STAGES") * _CORE_STAGE_BYTES,
         )
 
 
@@ -136,18 +135,14 @@ def open_counter(
 ) -> CudaCounter:
     """Index the graph. Without `wait`, return while the GPU may still be indexing."""
     with on_device(device.index):
-        offsets, neighbors = upload(graph.offsets), upload(graph.neighbors, np.int32)
-        index = None
-        if config.kernel not in configs.DIRECT_KERNELS:
-            if graph.edges:
-                index = build_index(offsets, neighbors, config, per_vertex, thrifty)
-            if index is None:
-                config = replace(config, kernel="tricore")
+        csr = upload(graph.offsets), upload(graph.neighbors, np.int32)
         counter: CudaCounter
-        if index:
+        if config.kernel in configs.DIRECT_KERNELS:
+            counter = _DirectCounter(*csr, device, config, per_vertex)
+        elif graph.edges and (index := build_index(*csr, config, per_vertex, thrifty)):
             counter = _PivotCounter(index, device, config, per_vertex)
         else:
-            counter = _DirectCounter(offsets, neighbors, device, config, per_vertex)
+            counter = _DirectCounter(*csr, device, replace(config, kernel="tricore"), per_vertex)
         if wait:
             finish()
     return counter

@@ -43,14 +43,6 @@ __device__ inline u32 intersect(Lists lists, u64* tallies) {
   return found;
 }
 
-extern "C" __global__ void list_sources(const Offset* offsets, int vertices, int lane_bits,
-                                        int* sources) {
-  const RowTeam team(vertices, lane_bits);
-  if (team.vertex < 0) return;
-  const Offset end = offsets[team.vertex + 1];
-  for (Offset e = offsets[team.vertex] + team.member; e < end; e += team.size) sources[e] = team.vertex;
-}
-
 // After TriCore (Hu, Liu and Huang, SC 2018): a warp per edge. The lanes stride over the shorter
 // list, so their loads coalesce, and each searches the longer one. The top five levels of that
 // search, 32 evenly spaced items, are in shared memory.

@@ -7,6 +7,7 @@ import cupy
 import numpy as np
 
 from warploom.gpu_kernels.compile import Program
+from warploom.gpu_kernels.csr.cuda import list_sources
 from warploom.gpu_kernels.launching import accumulate, attribute, blocks_for, filling_grid, read
 from warploom.gpu_kernels.transfer import upload
 from warploom.gpu_kernels.truss import Levels, Members, configs
@@ -51,10 +52,8 @@ class CudaDecomposer:
 
     def __init__(self, graph: Graph) -> None:
         offsets, neighbors = upload(graph.offsets, np.int32), upload(graph.neighbors, np.int32)
-        self._rows = _Rows(offsets, neighbors, _integers(graph.edges))
+        self._rows = _Rows(offsets, neighbors, list_sources(offsets, graph.edges))
         self._ids = graph.ids
-        arguments = (offsets, graph.size, graph.edges, self._rows.sources)
-        _for_each(graph.edges, configs.INDEXING, "list_sources", *arguments)
         self._highest = 2
         self._links: Array = None
         self._labels: Array = None  # each edge's group, and each label's final number
@@ -185,7 +184,7 @@ def _peel_some(rows: _Rows, states: Array, numbers: Array, level: int, trusses: 
 
 def _launch_together(program: Program, name: str, most_warps: int, *arguments: Any) -> None:
     """A cooperative launch: CUDA starts all blocks at once, so they may wait for each other."""
-    function, block = program.kernel(name).kernel, int(dict(program.defines)["BLOCK_SIZE"])
+    function, block = program.kernel(name).kernel, program.number("BLOCK_SIZE")
     fit = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(function.ptr, block, 0)
     grid = min(fit * attribute("MultiProcessorCount"), blocks_for(32 * most_warps, block))
     function((grid,), (block,), arguments, enable_cooperative_groups=True)

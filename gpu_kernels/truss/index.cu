@@ -5,16 +5,6 @@
 #include "truss/rows.cuh"
 #include "truss/states.cuh"
 
-extern "C" __global__ void list_sources(const int* offsets, int vertices, int edges, int* sources) {
-  const i64 edge = thread_index();
-  if (edge >= edges) return;
-  int vertex = 0;
-  for (int size = vertices; size > 1; size -= size / 2) {
-    if (offsets[vertex + size / 2] <= edge) vertex += size / 2;
-  }
-  sources[edge] = vertex;
-}
-
 extern "C" __global__ void count_in_edges(const int* neighbors, int edges, int* sizes, int* turns) {
   const i64 edge = thread_index();
   if (edge < edges) turns[edge] = atomicAdd(sizes + neighbors[edge], 1);
