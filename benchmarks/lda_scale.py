@@ -39,7 +39,7 @@ STEPS = [
     for sweep in range(2 + TIMED_SWEEPS)
     for phase in range(PHASES)
 ]
-COLUMNS = ("Run", "Corpus", "Iterations", "G tokens/s", "Whole call, s", "Actors", "Peak, GiB")
+COLUMNS = ("Run", "Corpus", "Iterations", "G tokens/s", "Whole call, s", "Shards", "Peak, GiB")
 
 
 @cache
