@@ -1,13 +1,13 @@
 """Formats numbers, sizes, times and names, alike for the terminal, Markdown and the report."""
 
-import html
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from html.entities import html5
 from typing import Any
 
-_ENTITY = re.compile(r"&(?:amp;)*((?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[0-9A-Za-z]{1,32});)")
+from warploom.entities import ENTITY, meaning
+
+_BAD_NUMBER = re.compile(r"#(?![0-9]{1,7};|[xX][0-9A-Fa-f]{1,6};)")
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -56,13 +56,8 @@ def listed(items: Sequence[str], most: int = 3) -> str:
 
 
 def unescaped(text: str) -> str:
-    """With what its HTML entities stand for. `html.unescape` alone would also change `Q&notes`."""
-
-    def meaning(found: re.Match[str]) -> str:
-        name = found[1]
-        return html.unescape(f"&{name}") if name[0] == "#" else html5.get(name, f"&{name}")
-
-    return _ENTITY.sub(meaning, text)
+    """With what its HTML entities stand for. Unknown and malformed ones stay as written."""
+    return re.sub(ENTITY, lambda e: e[0] if _BAD_NUMBER.search(e[0]) else meaning(e[0]), text)
 
 
 def gates(verdicts: Sequence[Mapping[str, Any]]) -> str:

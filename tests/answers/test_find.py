@@ -274,7 +274,8 @@ def test_entities_in_titles_are_shown_as_text_and_stored_as_they_came(cli, tmp_p
     words = {"min_documents": 1, "max_share": 1.0}
     run_steps(store, "p", text={"paths": [text]}, **TRAINING | {"words": words})
     assert f" 1. {meant}  [" in cli("find", "p", "ants", "--store", store).out
-    assert cli("find", "p", "ants", "--store", store, "--json").json[0]["title"] == raw
+    for words in ("ants", "notes", "caf&eacute;"):
+        assert cli("find", "p", words, "--store", store, "--json").json[0]["title"] == raw
     assert warploom.load("p", store=store).table("documents")["title"][0].as_py() == raw
     assert cli("report", "p", "--store", store, "--out", page).status == 0
     shown = page.read_text("utf-8")

@@ -4,15 +4,14 @@ Text is first cut at ASCII spaces and punctuation, which needs no Unicode tables
 work is then done once for each distinct piece, in steps that each cost more and see fewer pieces.
 """
 
-import html
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from html.entities import html5
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warploom.entities import ENTITY, meanings
 from warploom.gpu_kernels.text import open_cutter
 from warploom.gpu_kernels.text.room import HOST, Room
 from warploom.gpu_kernels.text.texts import AMPERSAND, BLANK, EDGE, HASH, SEMICOLON, Rules
@@ -34,7 +33,6 @@ _SETTLED = r"^[[\p{Ll}\p{Lo}0-9]&&[\x00-\u06ff]]+$"
 _STOPS = '.,;:!?()[]"'
 _BLANKED = 1  # the byte that markup leaves where phrases are looked for
 _STOP = r'[.,;:!?()\[\]"“”„«»…—।،、。，；：！？（）「」]|\x01+'
-_ENTITY = r"&(?i:amp;)*#?[0-9A-Za-z]+;"
 _LEAST_BYTES = 256 << 10  # of pieces, for a thread to spell
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _RESPELLINGS = {
@@ -129,24 +127,11 @@ def _unescaped(pieces: pa.Array, params: TokenParams) -> pa.Array:
     import polars as pl
 
     series = pl.Series(pieces)
-    entities = series.str.extract_all(_ENTITY).to_arrow().values.unique().to_pylist()
+    entities = series.str.extract_all(ENTITY).to_arrow().values.unique().to_pylist()
     fold = _rules(params).fold
     folding = {code: chr(fold[code]) if fold[code] else " " for code in range(128)}
-    entities.sort(key=len, reverse=True)  # "&amp;lt;" before "&amp;"
-    meanings = [_meaning(entity).translate(folding) for entity in entities]
-    return series.str.replace_many(entities, meanings, leftmost=True).to_arrow()
-
-
-def _meaning(entity: str) -> str:
-    name = entity[1:].split(";")[-2] + ";"
-    if name[0] == "#":
-        return html.unescape(f"&{name}")
-    return html5.get(name) or _entities_in_lower_case().get(name.lower(), f" {name}")
-
-
-@cache
-def _entities_in_lower_case() -> dict[str, str]:
-    return {name.lower(): meaning for name, meaning in html5.items()}
+    folded = {entity: text.translate(folding) for entity, text in meanings(entities).items()}
+    return series.str.replace_many(folded, leftmost=True).to_arrow()
 
 
 def _words(pieces: pa.Array, params: TokenParams) -> pa.Array:

@@ -56,7 +56,7 @@ class Collection(Protocol):
 
 def for_query(collection: Collection, text: str) -> HostArray:
     """Each document's score. One whose id or whole title is the query comes before all others."""
-    query, found = Query.of(text), np.zeros(len(collection.textless))
+    query, found = Query.of(unescaped(text)), np.zeros(len(collection.textless))
     if query.terms:
         found = _by_words(collection, query).astype(float)
         if collection.textless.any():  # these follow the documents that have the words

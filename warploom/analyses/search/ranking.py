@@ -1,6 +1,5 @@
 """Counts a query's terms in runs of documents, and scores the documents by BM25."""
 
-import html
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warploom.analyses.search.query import Query
+from warploom.entities import ENTITY, meanings
 from warploom.parallel import each
 from warploom.values.arrays import HostArray
 
-_ENTITY = r"&(?:amp;)*#?[0-9A-Za-z]{1,32};"
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 _OTHER_FORM = 0.3  # what all other forms of a term together add to its count
 _TITLE_WEIGHT = 2.0
@@ -56,12 +55,8 @@ def count(query: Query, texts: pa.Array, first: int) -> Counts:
 def unescaped(texts: pl.Series) -> pl.Series:
     """With what their entities stand for, as the model read them. `texts` if none has one."""
     escaping = texts.filter(texts.str.contains("&", literal=True))
-    entities = escaping.str.extract_all(_ENTITY).to_arrow().flatten().unique().to_pylist()
-    if not entities:
-        return texts
-    entities.sort(key=len, reverse=True)  # "&amp;lt;" before "&amp;"
-    meanings = [html.unescape("&" + each[1:].split(";")[-2] + ";") for each in entities]
-    return texts.str.replace_many(entities, meanings, leftmost=True)
+    entities = escaping.str.extract_all(ENTITY).to_arrow().flatten().unique().to_pylist()
+    return texts.str.replace_many(meanings(entities), leftmost=True) if entities else texts
 
 
 def scores(
