@@ -114,13 +114,41 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
         times(["03/04/2015"], date_order="ymd")
 
 
+@pytest.mark.parametrize(
+    ("files", "order", "meant"),
+    [
+        ([["01/07/30"]], "dmy", "2030-07-01"),
+        ([["01/12/30"], ["02/20/26", "11/14/25"]], "mdy", "2030-01-12"),
+        ([["31/12/18"], ["25/12/24", "25/12/25"]], "ymd", "2031-12-18"),
+        ([["15/03/14", "30/01/02"], ["25/09/22", "25/09/30"]], "ymd", "2015-03-14"),
+    ],
+)
+def test_a_date_far_ahead_does_not_settle_the_order_by_itself(files, order, meant, monkeypatch):
+    monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    with pytest.raises(InputError, match=r"file 0, line 2: the date could be") as raised:
+        times(*files)
+    assert f"--date-order {order}" in raised.value.hint
+    assert times(*files, date_order=order)[0] == utc(meant)
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d"])
+@pytest.mark.parametrize("per_file", [1, 7, 365])
+def test_files_of_a_day_a_week_or_a_year_need_no_order(form, per_file, monkeypatch):
+    monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    days = [utc("2024-03-01") + timedelta(n) for n in range(3 * per_file + 30)]
+    cells = [day.strftime(form) for day in days]
+    assert times(*(cells[at : at + per_file] for at in range(0, len(cells), per_file))) == days
+
+
 def test_around_a_months_name_the_year_comes_first_only_on_request():
     day_first, year_first = utc("2023-02-15"), utc("2015-02-23")
     for cell in ("15-Feb-23", "15 February 23", "15/feb/23 00:00", "15 Feb. 23", "15FEB23"):
         assert times([cell]) == times([cell], date_order="dmy") == [day_first]
         assert times([cell], date_order="mdy") == [day_first]
         assert times([cell], date_order="ymd") == [year_first]
-    assert times(["15-Feb-23"], ["15-03-31"])[0] == day_first
+    assert times(["15-Feb-23"], ["15-03-30", "15-03-31"])[::2] == [day_first, utc("2015-03-31")]
+    with pytest.raises(InputError, match=r"file 1, line 2: .* 15 March 2031 or 31 March 2015"):
+        times(["15-Feb-23"], ["15-03-31"])
     assert times(["15-Mar-3", "00-Jan-05"], date_order="ymd") == [
         utc("2015-03-03"),
         utc("2000-01-05"),
@@ -182,15 +210,21 @@ def test_a_file_that_mixes_orders_stops_though_one_is_given():
     plain = ["31/03/2015", "03/24/2015", "2015-03-04"]
     with pytest.raises(InputError, match=r"file 1, line 3: .* 24 March 2015, .* No one order fits"):
         times(["03/04/2015"], [*plain, "03/04/2015"], date_order="dmy")
+    with pytest.raises(InputError, match=r"file 0, line 3: .* 24 March 2015, .* No one order fits"):
+        times(plain, date_order="dmy")
+    with pytest.raises(InputError, match=r"line 3: .* 24 March 2015, .* day of 1 other date"):
+        times(["03/04/2015", "03/24/2015 10:00", "03/24/2015 11:00"], date_order="dmy")
     # Each of these files can be read in only one way.
-    files = plain, ["03/04/2015", "2015-03-24"], ["03/04/2015", "03/24/2015", "03/25/2015"]
+    files = ["03/04/2015", "2015-03-24"], ["03/04/2015", "03/24/2015", "03/25/2015"]
     days = [f"{time:%m-%d}" for time in times(*files, date_order="dmy")]
-    assert days == ["03-31", "03-24", "03-04", "04-03", "03-24", "03-04", "03-24", "03-25"]
+    assert days == ["04-03", "03-24", "03-04", "03-24", "03-25"]
+    assert [f"{time:%m-%d}" for time in times(plain)] == ["03-31", "03-24", "03-04"]
 
 
 @pytest.mark.parametrize("command", ["topics", "triangles"])
-def test_the_stop_for_mixed_orders_names_the_place_the_date_and_the_cure(command, cli, tmp_path):
-    rows = (f"a,b,ants dig deep,{day}\n" for day in ("03/04/2015", "31/03/2015", "03/24/2015"))
+@pytest.mark.parametrize("first", ["03/04/2015", "30/03/2015"])
+def test_the_stop_for_mixed_orders_names_the_place_date_and_cure(command, first, cli, tmp_path):
+    rows = (f"a,b,ants dig deep,{day}\n" for day in (first, "31/03/2015", "03/24/2015"))
     (path := tmp_path / "a.csv").write_text("source,target,text,day\n" + "".join(rows))
     stopped = cli(command, path, "--time-column", "day", "--date-order", "dmy", "--window", "99y")
     assert stopped.status == 2

@@ -72,14 +72,14 @@ def _linked(part: EdgePart) -> EdgePart:
 def _times(
     parts: Sequence[EdgePart], pieces: list[list[Rows]], timing: Timing
 ) -> list[pa.Array | None]:
-    """Each piece's times, or None. Only a date such as 3/4/2015 needs a look at all the others."""
+    """Each piece's times, or None. Only the order of dates needs a look at all of them."""
     moments = [[rows.moments for rows in each if rows.moments] for each in pieces]
 
     def place(part: int, number: int) -> str:
         return f"{parts[part].place} {number}"
 
     times: list[pa.Array] = []
-    if any(has_doubts(column) for each in moments for column in each):
+    if timing.date_order or any(has_doubts(column) for each in moments for column in each):
         files = [pa.chunked_array(each, MOMENTS) for each in moments]
         for each, whole in zip(moments, settled(files, place, timing), strict=True):
             times += [whole[a:b] for a, b in pairwise(accumulate(map(len, each), initial=0))]

@@ -11,6 +11,7 @@ from warploom.pipeline.run import Run
 from warploom.progress import timed
 from warploom.readers.rows import TEXT_REVISION
 from warploom.readers.vectors import split_vectors
+from warploom.times import settling
 from warploom.values.arrays import HostArray
 from warploom.values.refs import Ref
 
@@ -58,7 +59,8 @@ def _chosen(run: Run, ingested: Ref, options: TextInput) -> Any:
             "to_erase": put(deleted) if len(deleted) > len(blank) else None,
         }
 
-    key = [ingested, options.duplicates, options.time_column and timing, edge_keys]
+    timed = options.time_column and [timing, settling.REVISION]
+    key = [ingested, options.duplicates, timed, edge_keys]
     with run.step("records"):
         return run.load(run.substep("records", [*key, TEXT_REVISION, selecting.REVISION], choose))
 

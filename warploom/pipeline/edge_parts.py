@@ -26,6 +26,7 @@ from warploom.readers.rows import EDGES_REVISION, TEXT_REVISION
 from warploom.readers.sources import Source
 from warploom.storage.backend import DamageError
 from warploom.storage.store import fingerprint
+from warploom.times import settling
 from warploom.times.moments import TIME
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy
@@ -122,10 +123,11 @@ def edges_key(run: Run, ingested: Ref) -> list[Any]:
     """All that `stored_edges` reads."""
     timing = run.params.timing
     unlinked = run.refs.get("unlinked")
+    timed = [*(timing.span() or ()), timing.timezone, timing.date_order, settling.REVISION]
     return [
         ingested,
         *([unlinked, _linked_positions(run)] if unlinked else []),
-        *([*(timing.span() or ()), timing.timezone, timing.date_order] * _are_timed(run)),
+        *(timed * _are_timed(run)),
     ]
 
 

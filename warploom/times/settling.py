@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from functools import partial
-from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +28,11 @@ from warploom.times.moments import (
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
+REVISION = 1  # raise it when the same dates give other times, or come to be refused
+
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _DATES_PER_WITNESS = 4  # with more for each date that rules an order out, that one may be mistyped
+_SCATTER = 4  # an order that spreads a file's dates over so many times as long is plainly wrong
 
 
 def settled(
@@ -54,11 +56,13 @@ def settled(
     given = timing.date_order
     expected = _expected(reads, shown) if any(doubtful) and not given else 0
     # These come first, since a mistyped date unsettles the other files too.
-    for number in compress(range(len(reads)), doubtful):
-        if given:
-            _check_given(reads[number], shown[number], given, partial(where, number))
-        else:
-            _check_shown(reads[number], shown[number], expected, partial(where, number))
+    for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
+        if given and (doubtful[number] or own == ORDERS[given]):
+            _check_given(read, own, given, partial(where, number))
+        elif doubtful[number]:
+            _check_shown(read, own, expected, partial(where, number))
+    if any(read.turn.any() for read in reads):
+        _check_ruled_out(reads, shown, given, where)
     times = []
     for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
         at, form = read[:2]
@@ -97,8 +101,11 @@ def _with_names(read: Read, given: str | None, where: Callable[[HostArray], str]
     return Read(at, form, read.shift, read.turn * ~named)
 
 
-def _orders_of(read: Read, given: str | None) -> int:
-    """The flags of the orders that a file may have. 0 if its dates contradict each other."""
+def _orders_of(read: Read, given: str | None, scatter: int = 0) -> int:
+    """The flags of the orders that a file may have. 0 if its dates contradict each other.
+
+    One with a date far ahead stays if it spreads the dates less, or up to `scatter` times as much.
+    """
     orders = ALL_ORDERS & ~int(np.bitwise_or.reduce(read.form, initial=0))
     if given and (orders & ORDERS[given] or not orders):
         return ORDERS[given]
@@ -115,7 +122,28 @@ def _orders_of(read: Read, given: str | None) -> int:
         return orders
     # A wrong order scatters dates over decades. One that keeps them closer may be of due dates.
     closest = min(np.ptp(times[flag]) for flag in past)
-    return sum(flag for flag, each in times.items() if flag in past or np.ptp(each) < closest)
+    widest = scatter * closest if scatter else closest - 1
+    return sum(flag for flag, each in times.items() if flag in past or np.ptp(each) <= widest)
+
+
+def _check_ruled_out(
+    reads: Sequence[Read],
+    shown: Sequence[int],
+    given: str | None,
+    where: Callable[[int, HostArray], str],
+) -> None:
+    """Refuse a file that lost an order just for a date far ahead, unless the others bear it out.
+
+    Those are the files whose order is plain, or else all the dates taken together.
+    """
+    possible = [_orders_of(read, given, _SCATTER) for read in reads]
+    if possible == shown:
+        return
+    backed = sum({orders for orders in possible if orders.bit_count() == 1})
+    backed = backed or _orders_of(Read(*map(np.concatenate, zip(*reads, strict=True))), given, 1)
+    for number, (read, own, orders) in enumerate(zip(reads, shown, possible, strict=True)):
+        if (orders & backed or orders) & ~own and (unsure := _in_orders(read, orders)[1]).any():
+            raise _either_way(where(number, unsure), read, int(unsure.argmax()), orders)
 
 
 def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
@@ -165,7 +193,8 @@ def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], 
     refusal = partial(_no_day, read, witnesses, where, given)
     if own & ORDERS[given]:
         raise refusal("No one order fits all the dates of this file")
-    if _may_be_mistyped(witnesses, moved):
+    one_day = np.ptp(read.at[witnesses] // DAY) == 0  # on however many rows
+    if _may_be_mistyped(witnesses, moved) or (moved and one_day):
         raise refusal(_moves(moved))
     if _is_ahead(read, own):
         raise refusal("Any other order puts a date over a year ahead")
