@@ -58,8 +58,10 @@ def profile_topics(model: TopicModel, places: Mapping[int, Place]) -> pa.Table:
     cosines = _cosines(ids[:, :compared], of_topic[:, :compared])
     circles = lay_out(cosines, model.topic_tokens[chosen], [places.get(key) for key in topic_ids])
     np.fill_diagonal(cosines, 0)
+    nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :_CLOSEST]
     closest = [
-        [topic_ids[k] for k in best(row, _CLOSEST) if row[k] > _CLOSE_COSINE] for row in cosines
+        [topic_ids[k] for k in own if row[k] > _CLOSE_COSINE]
+        for own, row in zip(nearest, cosines, strict=True)
     ]
     return pa.table(
         {

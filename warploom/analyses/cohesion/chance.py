@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from warploom.gpu_kernels.csr.vertices import pairs
-from warploom.gpu_kernels.threads import spread
+from warploom.gpu_kernels.threads import slices, spread
 from warploom.values.arrays import HostArray
 
 # A vertex that expects this many neighbours of its label lacks two with a chance under 1e-19.
 _SURE_NEIGHBOURS = 50
-_WORTH_A_THREAD = 2**15  # degrees
+_CELLS_AT_ONCE = 2**20  # in many small steps, threads would mostly wait for Python's lock
 
 
 class Census(NamedTuple):
@@ -80,26 +80,28 @@ def _clustering(census: Census, sizes: HostArray) -> HostArray:
     from_degree_up = (census.corners_by_degree[2:] / pairs(degrees))[::-1].cumsum()[::-1]
     weights, undrawn = (degrees - 1) * from_degree_up, (labelled - degrees).astype(np.float64)
 
-    def mean(size: int) -> float:
-        if size < 3 or not len(degrees):
-            return 0.0
-        draws = _SURE_NEIGHBOURS * labelled // (size - 1)
-        chances = _two_hits(undrawn[:draws], size - 1, labelled - 1)
-        return float(np.einsum("i,i", chances, weights[:draws]) / labelled)
+    def means(own: slice) -> HostArray:
+        hits = distinct[own, None] - 1
+        draws = _SURE_NEIGHBOURS * labelled // int(hits[0, 0])
+        chances = _two_hits(undrawn[:draws], hits, labelled - 1)
+        return np.asarray(np.einsum("ij,j", chances, weights[:draws]) / labelled)
 
-    distinct, which = np.unique(sizes, return_inverse=True)
-    threads = 1 + len(degrees) // _WORTH_A_THREAD
-    return np.array(spread(mean, distinct.tolist(), threads))[which]
+    found, large = np.zeros(len(sizes)), sizes >= 3
+    distinct, which = np.unique(sizes[large], return_inverse=True)
+    if len(degrees) and len(distinct):
+        runs = slices(len(distinct), 1 + _CELLS_AT_ONCE // len(degrees))
+        found[large] = np.concatenate(spread(means, runs))[which]
+    return found
 
 
-def _two_hits(undrawn: HostArray, hits: int, population: int) -> HostArray:
+def _two_hits(undrawn: HostArray, hits: HostArray, population: int) -> HostArray:
     """The chance that draw 2, 3 and so on, and one given draw before it, are the only hits so far.
 
-    `undrawn` is the population that is left before each. Adding these up keeps the digits that
-    1 - P(no hit) - P(one hit) loses for a small label.
+    It has a row for each in the column `hits`. `undrawn` is the population that is left before
+    each draw. Adding these up keeps the digits that 1 - P(no hit) - P(one hit) loses for a small
+    label.
     """
-    steps = undrawn - (hits - 2)
-    steps[max(population - hits + 1, 0) :] = 0  # the misses have run out
+    steps = undrawn - (hits - 2)  # 0 once the misses have run out, and so is the product after
     steps /= undrawn
-    steps[0] = hits * (hits - 1) / (population * (population - 1))
-    return np.cumprod(steps, out=steps)
+    steps[:, :1] = hits * (hits - 1.0) / (population * (population - 1))
+    return np.cumprod(steps, axis=1, out=steps)
