@@ -168,6 +168,22 @@ def test_a_step_raises_what_its_begun_work_met_and_a_retry_works_anew(links, tmp
     assert [run.accounts[kind][0]["rows"] for kind in ("text", "edges")] == [1, 3]
 
 
+@pytest.mark.parametrize("kinds", [("text", "edges"), ("edges", "text")])
+def test_a_step_is_not_failed_by_a_change_in_the_other_input(kinds, links, tmp_path):
+    (text := tmp_path / "papers.jsonl").write_text('{"id": 1, "text": "alpha beta"}\n')
+    given = {"text": {"paths": text}, "edges": {"paths": links}, "store": str(tmp_path / "store")}
+    params = Pipeline.checked({"name": "news", **given})
+    with starting.run_of(params) as run, starting.run_of(params) as later:
+        PLAIN.find_inputs(run)
+        text.write_text(text.read_text() + '{"id": 2, "text": "beta gamma"}\n')
+        links.write_bytes(LINKS + b"3 4\n")
+        for kind in kinds:
+            getattr(PLAIN, f"ingest_{kind}")(run, params.inputs[kind])
+        PLAIN.find_inputs(later)
+        assert run.request == later.request
+    assert [run.accounts[kind][0]["rows"] for kind in ("text", "edges")] == [2, 4]
+
+
 def test_a_step_does_not_queue_behind_another_step_s_work():
     begun, release = Begun(), threading.Event()
     begun.start(release.wait, 60)

@@ -140,7 +140,7 @@ class Run:
         """Find the files of every kind, and see what follows from them for the whole run."""
         for kind in self.params.inputs:
             self._find(kind)
-        self._key_sources()
+        self._key_sources(*self._sources)
         found = [source for sources in self._sources.values() for source in sources]
         check_name(self.params, self.current, lambda: found)
         self.places = places_of(self.params, found)
@@ -161,7 +161,7 @@ class Run:
     def sources(self, kind: Kind) -> list[Source]:
         """The files of one kind, which are found again if one has changed."""
         if self._find(kind):
-            self._key_sources()
+            self._key_sources(kind)  # if the other kind has changed too, its own step sees to it
             self._restrict()
         return self._sources[kind]
 
@@ -247,13 +247,14 @@ class Run:
         self.access |= access_of(self._sources[kind], files)
         return True
 
-    def _key_sources(self) -> None:
+    def _key_sources(self, *kinds: Kind) -> None:
         """Once all are found, since where a source ends may depend on the other kind's."""
         if len(self._sources) == 2:
             both = cut_alike(self._sources["text"], self._sources["edges"])
             self._sources["text"], self._sources["edges"] = both
-        for each, sources in self._sources.items():
-            self._source_keys[each] = [source.key(self.params.inputs[each]) for source in sources]
+        for kind in kinds:
+            options = self.params.inputs[kind]
+            self._source_keys[kind] = [source.key(options) for source in self._sources[kind]]
 
     def _restrict(self) -> None:
         # The new version takes topics and figures from the current one.
