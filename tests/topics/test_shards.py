@@ -31,7 +31,8 @@ from warploom.params.text import TokenParams
 from warploom.pipeline.topics import train_topics
 from warploom.topics import shards, start, sweeps, training
 from warploom.topics.replica import Replica
-from warploom.values.hints import Hints
+from warploom.values.graph import Graph
+from warploom.values.hints import Hints, Links
 
 pytestmark = pytest.mark.slow
 
@@ -160,6 +161,33 @@ def test_the_least_limit_holds_the_start(documents, length, vocabulary, topics, 
     assert limit / 3 < traced_peak(limited) <= limit
     with pytest.raises(InputError, match=f"the least that works is {limit >> 20} MiB"):
         fit(corpus, CPU, memory_limit=limit - (1 << 20), **options)
+
+
+@pytest.mark.parametrize("kind", ["links", "vectors"])
+def test_the_least_limit_holds_the_blending_of_hints(kind, monkeypatch):
+    monkeypatch.setattr(start, "MOST_TOPICS", 0)  # its sample would hide a small corpus's hints
+    rng, documents, topics = np.random.default_rng(0), 30_000, 20
+    subjects = np.arange(documents) * topics // documents
+    corpus = corpus_of(list(5 * subjects[:, None] + rng.integers(5, size=(documents, 6))), 100)
+    numbers = np.arange(documents, dtype=np.int32)
+    # Half of each document's links go anywhere, so that mixtures fill up, which is the worst case.
+    near, far = numbers[:, None] + np.arange(1, 9), rng.integers(documents, size=(documents, 8))
+    ends = np.hstack([near % documents, far]).astype(np.int32).ravel()
+    graph = Graph(16 * np.arange(documents + 1), ends)
+    given = {"links": Links(graph, numbers), "vectors": rng.normal(size=(topics, 64))[subjects]}
+
+    def trained(limit):
+        compute = ComputeParams(device="cpu", memory_limit=limit)
+        params, hints = LdaParams(topics=topics, iterations=8), Hints(**{kind: given[kind]})
+        return train_topics(corpus, params, TokenParams(), compute, hints=hints)
+
+    with pytest.raises(InputError, match="too little to train") as refusal:
+        trained(1000)
+    limit = int(re.search(r"--memory-limit (\d+)MiB", refusal.value.hint)[1]) << 20
+    model, expected = trained(limit), trained(None)
+    assert model.link_weight or model.topic_vectors.weight
+    np.testing.assert_array_equal(model.inferred.shares, expected.inferred.shares)
+    assert limit / 3 < traced_peak(partial(trained, limit)) <= limit
 
 
 def test_the_start_is_not_held_against_each_workers_part_of_the_memory(monkeypatch):

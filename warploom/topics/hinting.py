@@ -45,6 +45,21 @@ def hinted(
     return Hinted(linked, mixtures if weight else None, weight, placed)
 
 
+def blending_bytes(hints: Hints, documents: int, topics: int) -> int:
+    """The most that `hinted` holds at once on the host. The factors were measured."""
+    most, mixture = 0, 16 + 4 * min(topics, LEADING)
+    if hints.vectors is not None:
+        width = hints.vectors.shape[1]
+        at_once = min(documents, max(_SAMPLE, _CELLS // max(width, 1))) + 2 * topics
+        cosines = 8 * min(_CELLS, documents * topics)
+        most = (9 * width + 600) * at_once + cosines + 4 * mixture * documents
+    if hints.links:
+        graph = hints.links.graph
+        edges = max(8 * graph.edges, 56 * min(graph.edges, 16 * _SAMPLE))
+        most = max(most, edges + mixture * (4 * documents + 3 * graph.size))
+    return most
+
+
 def trust(first: HostArray, second: HostArray) -> float:
     """From 0 to 1, how far pairs of topics agree beyond chance. A pair with a -1 is left out.
 

@@ -22,6 +22,7 @@ from warploom.progress import timed
 from warploom.topics import quality, shards
 from warploom.topics.checkpoints import FirstRun, Remembered, SecondRun
 from warploom.topics.held_out import MOST_DOCUMENTS, HeldOut
+from warploom.topics.hinting import blending_bytes
 from warploom.topics.priors import (
     AlphaLearner,
     first_alpha,
@@ -111,6 +112,10 @@ def train(
     if cold.has_start and (scored or clusters or prior is None):
         shape = cold.shape.vocabulary, cold.shape.topics
         cold.start_bytes = working_bytes(np.diff(cold.offsets), shape, cold.hints)
+    # Hints are blended into all documents at once. On a GPU, the limit is not on the host's bytes.
+    if memory_limit and team.workers()[0].device.kind == "cpu":
+        blending = blending_bytes(cold.hints, corpus.documents, params.n_topics)
+        cold.start_bytes = max(cold.start_bytes, blending)
     if assignments is not None:
         counting = replace(cold, params=params.model_copy(update={"iterations": 0}))
         return replace(counting.run(team, 0, start=assignments), params=params)
@@ -206,7 +211,7 @@ class Training:
     seeds: Seeds = field(default_factory=dict)
     hints: Hints = field(default_factory=Hints)
     alpha: HostArray | None = None  # to go on from
-    start_bytes: int = 0  # which the user's limit must allow for too
+    start_bytes: int = 0  # or those for blending hints, which the user's limit must allow for too
     seconds: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
