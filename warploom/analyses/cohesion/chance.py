@@ -104,4 +104,4 @@ def _two_hits(undrawn: HostArray, hits: HostArray, population: int) -> HostArray
     steps = undrawn - (hits - 2)  # 0 once the misses have run out, and so is the product after
     steps /= undrawn
     steps[:, :1] = hits * (hits - 1.0) / (population * (population - 1))
-    return np.cumprod(steps, axis=1, out=steps)
+    return np.asarray(np.cumprod(steps, axis=1, out=steps))
