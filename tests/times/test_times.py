@@ -99,9 +99,9 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
         times(["01/02/03"])
     assert times(["15-02-23"], date_order="dmy") == [day_first]
     assert times(["15-02-23"], date_order="ymd") == [year_first]
-    for other in ("16-02-2023", "3-2-23", "16-02-99", "30-01-23"):
+    for other in ("16-02-2023", "3-2-23", "16-02-99"):
         assert times(["15-02-23", other])[0] == day_first
-    for other in ("99-12-01", "15-3-1", "00-02-01", "15-03-31"):
+    for other in ("99-12-01", "15-3-1", "00-02-01"):
         assert times(["15-02-23", other])[0] == times(["15-02-23"], [other])[0] == year_first
     with pytest.raises(InputError, match="could be 20 May 2026 or 26 May 2020"):
         times(["20/05/26", "25/05/26", "03/07/28"])  # the last is a due date
@@ -118,7 +118,14 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
     ("files", "order", "meant"),
     [
         ([["01/07/30"]], "dmy", "2030-07-01"),
-        ([["01/12/30"], ["02/20/26", "11/14/25"]], "mdy", "2030-01-12"),
+        ([["15-02-23", "30-01-23"]], "ymd", "2015-02-23"),
+        ([["07/04/19", "08/04/19", "10/04/19", "22/03/31"]], "dmy", "2019-04-07"),  # one typo
+        ([[f"01/{m:02}/{y:02}" for y in range(5, 31) for m in (1, 7)]], "dmy", "2005-01-01"),
+        (
+            [[f"{y:02}/{m:02}/01" for y in range(2, 26) for m in (1, 7)]],
+            "ymd",
+            "2002-01-01",
+        ),
         ([["31/12/18"], ["25/12/24", "25/12/25"]], "ymd", "2031-12-18"),
         ([["15/03/14", "30/01/02"], ["25/09/22", "25/09/30"]], "ymd", "2015-03-14"),
     ],
@@ -131,13 +138,22 @@ def test_a_date_far_ahead_does_not_settle_the_order_by_itself(files, order, mean
     assert times(*files, date_order=order)[0] == utc(meant)
 
 
-@pytest.mark.parametrize("form", ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d"])
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%m/%d/%y", "%d.%m.%y"])
 @pytest.mark.parametrize("per_file", [1, 7, 365])
 def test_files_of_a_day_a_week_or_a_year_need_no_order(form, per_file, monkeypatch):
     monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
     days = [utc("2024-03-01") + timedelta(n) for n in range(3 * per_file + 30)]
     cells = [day.strftime(form) for day in days]
     assert times(*(cells[at : at + per_file] for at in range(0, len(cells), per_file))) == days
+    year_first = [day.strftime("%y/%m/%d") for day in days]
+    with pytest.raises(InputError, match="--date-order ymd if the year comes first"):
+        times(year_first)
+    assert times(year_first, date_order="ymd") == days
+
+
+def test_a_date_far_ahead_follows_the_other_files(monkeypatch):
+    monkeypatch.setattr(settling, "_now", lambda: int(utc("2026-06-01").timestamp() * 1e6))
+    assert times(["01/12/30"], ["02/20/26", "11/14/25"])[0] == utc("2030-01-12")
 
 
 def test_around_a_months_name_the_year_comes_first_only_on_request():
@@ -146,7 +162,7 @@ def test_around_a_months_name_the_year_comes_first_only_on_request():
         assert times([cell]) == times([cell], date_order="dmy") == [day_first]
         assert times([cell], date_order="mdy") == [day_first]
         assert times([cell], date_order="ymd") == [year_first]
-    assert times(["15-Feb-23"], ["15-03-30", "15-03-31"])[::2] == [day_first, utc("2015-03-31")]
+    assert times(["15-Feb-23"], ["15-03-31", "15-3-1"])[:2] == [day_first, utc("2015-03-31")]
     with pytest.raises(InputError, match=r"file 1, line 2: .* 15 March 2031 or 31 March 2015"):
         times(["15-Feb-23"], ["15-03-31"])
     assert times(["15-Mar-3", "00-Jan-05"], date_order="ymd") == [

@@ -28,11 +28,11 @@ from warploom.times.moments import (
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
-REVISION = 1  # raise it when the same dates give other times, or come to be refused
+REVISION = 2  # raise it when the same dates give other times, or come to be refused
 
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _DATES_PER_WITNESS = 4  # with more for each date that rules an order out, that one may be mistyped
-_SCATTER = 4  # an order that spreads a file's dates over so many times as long is plainly wrong
+_MANY_YEARS = 20
 
 
 def settled(
@@ -49,7 +49,8 @@ def settled(
         return place(number, int(_field(files[number], "place")[rows.argmax()]))
 
     reads = [_with_names(r, timing.date_order, partial(where, n)) for n, r in enumerate(reads)]
-    shown = [_orders_of(read, timing.date_order) for read in reads]
+    ruled_out = ORDERS["ymd"] * _takes_days_for_years(reads)
+    shown = [_orders_of(read, timing.date_order, ruled_out) for read in reads]
     usual = {orders for orders in shown if orders.bit_count() < 2}
     agreed = usual.pop() if len(usual) == 1 else ALL_ORDERS
     doubtful = [bool(is_doubtful(read).any()) for read in reads]
@@ -61,8 +62,6 @@ def settled(
             _check_given(read, own, given, partial(where, number))
         elif doubtful[number]:
             _check_shown(read, own, expected, partial(where, number))
-    if any(read.turn.any() for read in reads):
-        _check_ruled_out(reads, shown, given, where)
     times = []
     for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
         at, form = read[:2]
@@ -101,49 +100,30 @@ def _with_names(read: Read, given: str | None, where: Callable[[HostArray], str]
     return Read(at, form, read.shift, read.turn * ~named)
 
 
-def _orders_of(read: Read, given: str | None, scatter: int = 0) -> int:
-    """The flags of the orders that a file may have. 0 if its dates contradict each other.
-
-    One with a date far ahead stays if it spreads the dates less, or up to `scatter` times as much.
-    """
+def _orders_of(read: Read, given: str | None, ruled_out: int) -> int:
+    """The flags of the orders that a file may have. 0 if its dates contradict each other."""
     orders = ALL_ORDERS & ~int(np.bitwise_or.reduce(read.form, initial=0))
     if given and (orders & ORDERS[given] or not orders):
         return ORDERS[given]
-    if not read.turn.any():
-        return orders
-    known = read.turn != 0
-    times = {
-        ORDERS[order]: read.at[known] + more[known].astype(np.int64) * DAY
-        for order, more in read.days_more().items()
-        if orders & ORDERS[order]
-    }
-    past = [flag for flag, each in times.items() if each.max() <= _latest()]
-    if not past:
-        return orders
-    # A wrong order scatters dates over decades. One that keeps them closer may be of due dates.
-    closest = min(np.ptp(times[flag]) for flag in past)
-    widest = scatter * closest if scatter else closest - 1
-    return sum(flag for flag, each in times.items() if flag in past or np.ptp(each) <= widest)
+    return orders & ~ruled_out or orders
 
 
-def _check_ruled_out(
-    reads: Sequence[Read],
-    shown: Sequence[int],
-    given: str | None,
-    where: Callable[[int, HostArray], str],
-) -> None:
-    """Refuse a file that lost an order just for a date far ahead, unless the others bear it out.
+def _takes_days_for_years(reads: Sequence[Read]) -> bool:
+    """Whether `ymd` is plainly wrong for the likes of 23/02/15, by all the files together.
 
-    Those are the files whose order is plain, or else all the dates taken together.
+    It would scatter them over decades, some far ahead, though on few days of the month. Nothing
+    rules out the commoner `dmy` in this way: a monthly series looks the same.
     """
-    possible = [_orders_of(read, given, _SCATTER) for read in reads]
-    if possible == shown:
-        return
-    backed = sum({orders for orders in possible if orders.bit_count() == 1})
-    backed = backed or _orders_of(Read(*map(np.concatenate, zip(*reads, strict=True))), given, 1)
-    for number, (read, own, orders) in enumerate(zip(reads, shown, possible, strict=True)):
-        if (orders & backed or orders) & ~own and (unsure := _in_orders(read, orders)[1]).any():
-            raise _either_way(where(number, unsure), read, int(unsure.argmax()), orders)
+    short = [Read(*(field[read.turn != 0] for field in read)) for read in reads if read.turn.any()]
+    if not short:
+        return False
+    read = Read(*map(np.concatenate, zip(*short, strict=True)))
+    if np.any(read.form & (ORDERS["dmy"] | ORDERS["ymd"])):
+        return False
+    days = {o: read.at // DAY + read.days_more()[o] for o in ("dmy", "ymd")}
+    few, many = (len(pc.year(from_numpy(d * DAY).cast(TIME)).unique()) for d in days.values())
+    latest = [int(each.max()) * DAY for each in days.values()]
+    return many >= max(_MANY_YEARS, 2 * few) and latest[0] <= _latest() < latest[1]
 
 
 def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
@@ -206,7 +186,7 @@ def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], 
 
 
 def _latest() -> int:
-    """A time says when a row happened, so an order that puts one over a year ahead is wrong."""
+    """A time says when a row happened, so one that is over a year ahead is suspect."""
     return _now() + 366 * DAY
 
 
