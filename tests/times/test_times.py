@@ -16,7 +16,7 @@ from warploom.times.settling import settled
 
 WRITTEN = {
     "2015-01-01 00:00": ["2015", "2015.0", " 2015 ", "2015-Q1", "Q1 2015", "2015Q1"],
-    "1968-02-23 00:00": ["23/2/68", "68-02-23", "23-Feb-68"],
+    "1968-02-23 00:00": ["23/2/68", "23-Feb-68"],
     "2068-02-23 00:00": ["23/2/2068"],
     "2015-02-01 00:00": ["2015-02", "201502", "Feb 2015", "02/2015", "2015 February"],
     "2015-02-23 00:00": [
@@ -40,6 +40,7 @@ WRITTEN = {
 }
 NO_TIMES = ["soon", "7", "42058", "2015-02-30", "13/13/2015", "14:05", "Feb 23", "2015-02-23 25:00"]
 NO_TIMES += ["20151341", "2015-02-23 10:00 XYZ", "2015.5", "-5", "in 2015", "9" * 30, "2015\0a"]
+NO_TIMES += ["261201", "150101", "101507"]  # of six digits, only a year and a month
 
 
 def times(*files, **options):
@@ -99,10 +100,16 @@ def test_the_year_may_come_first_where_it_has_two_digits(monkeypatch):
         times(["01/02/03"])
     assert times(["15-02-23"], date_order="dmy") == [day_first]
     assert times(["15-02-23"], date_order="ymd") == [year_first]
-    for other in ("16-02-2023", "3-2-23", "16-02-99"):
-        assert times(["15-02-23", other])[0] == day_first
+    for other in ("{}-02-2023", "{}-2-23", "{}-02-99"):
+        assert times(["15-02-23", other.format(1), other.format(2)])[0] == day_first
+        with pytest.raises(InputError, match=r"file 0, line 2: the date could be"):
+            times(["15-02-23"], [other.format(1)] * 3)
     for other in ("99-12-01", "15-3-1", "00-02-01"):
-        assert times(["15-02-23", other])[0] == times(["15-02-23"], [other])[0] == year_first
+        for files in ([["15-02-23", other]], [["15-02-23"], [other]]):
+            assert times(*files, date_order="ymd")[0] == year_first
+            with pytest.raises(InputError, match="comes first only with --date-order ymd"):
+                times(*files)
+    assert times(["68-02-23", "1999-01-01"])[0] == utc("1968-02-23")
     with pytest.raises(InputError, match="could be 20 May 2026 or 26 May 2020"):
         times(["20/05/26", "25/05/26", "03/07/28"])  # the last is a due date
     assert times(["01/02/03", "12/25/03"])[0] == utc("2003-01-02")
@@ -162,7 +169,7 @@ def test_around_a_months_name_the_year_comes_first_only_on_request():
         assert times([cell]) == times([cell], date_order="dmy") == [day_first]
         assert times([cell], date_order="mdy") == [day_first]
         assert times([cell], date_order="ymd") == [year_first]
-    assert times(["15-Feb-23"], ["15-03-31", "15-3-1"])[:2] == [day_first, utc("2015-03-31")]
+    assert times(["15-Feb-23"], ["99-03-31"]) == [day_first, utc("1999-03-31")]
     with pytest.raises(InputError, match=r"file 1, line 2: .* 15 March 2031 or 31 March 2015"):
         times(["15-Feb-23"], ["15-03-31"])
     assert times(["15-Mar-3", "00-Jan-05"], date_order="ymd") == [
@@ -187,8 +194,8 @@ def test_a_mistyped_date_does_not_overrule_the_given_order(monkeypatch):
     for odd in ("15-04-31", "16-02-99"):
         with pytest.raises(InputError, match=r"line 3: .* year comes first.* 1 other date in"):
             times(["15-02-23", odd], date_order="ymd")
-    for odd in ("00/03/26", "14/03/26"):
-        with pytest.raises(InputError, match=r"line 3: .* changes the day of 1 other date in"):
+    for odd, reason in (("00/03/26", "only with --date-order ymd"), ("14/03/26", "1 other date")):
+        with pytest.raises(InputError, match=rf"line 3: .* if the month comes first.* {reason}"):
             times(["04/03/26", odd], date_order="mdy")
     with collecting() as warnings:
         assert times(["03/24/2015"], date_order="dmy") == [utc("2015-03-24")]
@@ -214,6 +221,24 @@ def test_a_mistyped_date_does_not_take_a_file_away_from_the_others_or_into_the_f
     march = utc("2015-03-04")
     assert times(odd)[0] == times(odd, ["31/03/2015"], ["03/31/2015"])[0] == march
     assert times(odd, ["31/03/2015"], date_order="mdy")[0] == march
+
+
+@pytest.mark.parametrize("order", [None, "dmy"])
+@pytest.mark.parametrize("slip", ["41/03/24", "21/03/2", "31/04/24"])
+def test_a_slip_does_not_put_the_year_first(slip, order):
+    march = [f"{day:02}/03/24" for day in range(1, 21)]
+    with pytest.raises(InputError, match=r"file 0, line 22: .* no day if the day comes first"):
+        times([*march, slip], date_order=order)
+    with pytest.raises(InputError, match=r"file 20, line 2: .* no day if the day comes first"):
+        times(*([day] * 3 for day in [*march, slip]), date_order=order)
+
+
+def test_a_slip_in_a_file_of_its_own_does_not_put_the_year_last():
+    nights = [[f"24/04/{day}"] * 3 for day in range(21, 32)]
+    with pytest.raises(InputError, match=r"file 0, line 2: the date could be"):
+        times(*nights)
+    with pytest.raises(InputError, match=r"file 10, line 2: .* no day if the year comes first"):
+        times(*nights, date_order="ymd")
 
 
 def test_no_order_is_suggested_for_a_file_that_mixes_them():

@@ -129,7 +129,8 @@ def _numbers(column: pa.Array) -> Read:
     stamp = (values >= 19e12) & (values < 21e12)  # 20150223113552
     if _are_minutes(values[minutes := (values >= 19e10) & (values < 21e10)]):  # 201502231135
         values, stamp = np.where(minutes, 100 * values, values), stamp | minutes
-    short = (values >= 1000) & (values < 3000) | (values >= 1e5) & (values < 3e7)
+    month = (values >= 1900e2) & (values < 2100e2)  # 201502; but 261201 is no month of 2612
+    short = (values >= 1000) & (values < 3000) | month | (values >= 1e6) & (values < 3e7)
     if (dated := (stamp | short) & (values == np.round(values))).any():
         distinct, which = np.unique(values[dated].astype(np.int64), return_inverse=True)
         text = pc.replace_substring_regex(

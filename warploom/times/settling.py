@@ -28,7 +28,7 @@ from warploom.times.moments import (
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
-REVISION = 2  # raise it when the same dates give other times, or come to be refused
+REVISION = 3  # raise it when the same dates give other times, or come to be refused
 
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _DATES_PER_WITNESS = 4  # with more for each date that rules an order out, that one may be mistyped
@@ -49,19 +49,22 @@ def settled(
         return place(number, int(_field(files[number], "place")[rows.argmax()]))
 
     reads = [_with_names(r, timing.date_order, partial(where, n)) for n, r in enumerate(reads)]
-    ruled_out = ORDERS["ymd"] * _takes_days_for_years(reads)
-    shown = [_orders_of(read, timing.date_order, ruled_out) for read in reads]
+    given, ruled_out = timing.date_order, ORDERS["ymd"] * _takes_days_for_years(reads)
+    shown = [_orders_of(read, given, ruled_out) for read in reads]
     usual = {orders for orders in shown if orders.bit_count() < 2}
     agreed = usual.pop() if len(usual) == 1 else ALL_ORDERS
     doubtful = [bool(is_doubtful(read).any()) for read in reads]
-    given = timing.date_order
     expected = _expected(reads, shown) if any(doubtful) and not given else 0
+    if given != "ymd":
+        _check_year_is_last(reads, given, where)
     # These come first, since a mistyped date unsettles the other files too.
     for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
-        if given and (doubtful[number] or own == ORDERS[given]):
+        if given:
             _check_given(read, own, given, partial(where, number))
         elif doubtful[number]:
             _check_shown(read, own, expected, partial(where, number))
+    if not given and not ruled_out:
+        _check_against_year_first(reads, where)
     times = []
     for number, (read, own) in enumerate(zip(reads, shown, strict=True)):
         at, form = read[:2]
@@ -118,12 +121,43 @@ def _takes_days_for_years(reads: Sequence[Read]) -> bool:
     if not short:
         return False
     read = Read(*map(np.concatenate, zip(*short, strict=True)))
-    if np.any(read.form & (ORDERS["dmy"] | ORDERS["ymd"])):
-        return False
     days = {o: read.at // DAY + read.days_more()[o] for o in ("dmy", "ymd")}
     few, many = (len(pc.year(from_numpy(d * DAY).cast(TIME)).unique()) for d in days.values())
     latest = [int(each.max()) * DAY for each in days.values()]
     return many >= max(_MANY_YEARS, 2 * few) and latest[0] <= _latest() < latest[1]
+
+
+def _check_year_is_last(
+    reads: Sequence[Read], given: str | None, where: Callable[[int, HostArray], str]
+) -> None:
+    """Refuse 31/04/24 among dates that need not have the year first. It is likelier a slip."""
+    firsts = [read.form & ALL_ORDERS == ALL_ORDERS - ORDERS["ymd"] for read in reads]
+    number = next((n for n, rows in enumerate(firsts) if rows.any()), None)
+    if number is None:
+        return
+    ordered = (is_doubtful(read) | (read.form & ALL_ORDERS != 0) for read in reads)
+    if given or any((rows & ~own).any() for rows, own in zip(ordered, firsts, strict=True)):
+        reason = "A year of two digits comes first only with --date-order ymd"
+        place = partial(where, number)
+        raise _no_day(reads[number], firsts[number], place, given or "dmy", reason, bool(given))
+
+
+def _check_against_year_first(
+    reads: Sequence[Read], where: Callable[[int, HostArray], str]
+) -> None:
+    """Refuse dates whose year might come first but for a few others, in whichever file."""
+    number = next((n for n, read in enumerate(reads) if read.turn.any()), None)
+    if number is None or any(np.any(read.form & ORDERS["dmy"]) for read in reads):
+        return
+
+    def days(chosen: Callable[[Read], HostArray]) -> int:
+        return len(
+            from_numpy(np.concatenate([r.at[chosen(r) != 0] // DAY for r in reads])).unique()
+        )
+
+    if _may_be_mistyped(days(lambda r: r.form & ORDERS["ymd"]), days(lambda r: r.turn)):
+        rows = reads[number].turn != 0
+        raise _either_way(where(number, rows), reads[number], int(rows.argmax()), ALL_ORDERS)
 
 
 def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
@@ -134,8 +168,8 @@ def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
     return witnesses, int(np.count_nonzero(moved))
 
 
-def _may_be_mistyped(witnesses: HostArray, moved: int) -> bool:
-    count = int(np.count_nonzero(witnesses))
+def _may_be_mistyped(witnesses: HostArray | int, moved: int) -> bool:
+    count = int(np.sum(witnesses))
     return 0 < count * _DATES_PER_WITNESS < moved or count == 1 <= moved
 
 
@@ -155,11 +189,9 @@ def _is_ahead(read: Read, own: int) -> bool:
 
 
 def _check_shown(read: Read, own: int, expected: int, where: Callable[[HostArray], str]) -> None:
-    """Refuse a file that a few dates take away from the others' order, or into the future."""
+    """Refuse a file that a few dates take away from the others' order."""
     if not own or own & expected:
         return
-    if _is_ahead(read, own):  # only the year's place can be to blame
-        expected |= ALL_ORDERS if own == ORDERS["ymd"] else ORDERS["ymd"]
     for order, flag in ORDERS.items():
         if flag & expected & ~own and _may_be_mistyped(*(found := _against(read, own, order))):
             raise _no_day(read, found[0], where, order, _moves(found[1]), given=False)
