@@ -184,6 +184,21 @@ def test_a_step_is_not_failed_by_a_change_in_the_other_input(kinds, links, tmp_p
     assert [run.accounts[kind][0]["rows"] for kind in ("text", "edges")] == [2, 4]
 
 
+def test_a_file_of_text_and_edges_is_read_anew_for_both_after_a_change(tmp_path):
+    (both := tmp_path / "papers.csv").write_text("id,text,refs\na,alpha beta,b\nb,beta gamma,c\n")
+    edges = {"paths": both, "source_column": "id", "target_column": "refs"}
+    given = {"text": {"paths": both}, "edges": edges, "store": str(tmp_path / "store")}
+    params = Pipeline.checked({"name": "news", **given})
+    with starting.run_of(params) as run, starting.run_of(params) as later:
+        PLAIN.find_inputs(run)
+        both.write_text(both.read_text() + "c,gamma delta,a\n")
+        PLAIN.ingest_text(run, params.text)
+        PLAIN.ingest_edges(run, params.edges)
+        PLAIN.find_inputs(later)
+        assert run.request == later.request
+    assert [run.accounts[kind][0]["rows"] for kind in ("text", "edges")] == [3, 3]
+
+
 def test_a_step_does_not_queue_behind_another_step_s_work():
     begun, release = Begun(), threading.Event()
     begun.start(release.wait, 60)

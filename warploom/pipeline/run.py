@@ -160,8 +160,10 @@ class Run:
 
     def sources(self, kind: Kind) -> list[Source]:
         """The files of one kind, which are found again if one has changed."""
-        if self._find(kind):
-            self._key_sources(kind)  # if the other kind has changed too, its own step sees to it
+        # Each kind's own step sees to its changes, but shared files are read for both as text.
+        kinds = {kind, *self._sources} if self.shares_files and kind == "text" else {kind}
+        if changed := [each for each in kinds if self._find(each)]:
+            self._key_sources(*changed)
             self._restrict()
         return self._sources[kind]
 
