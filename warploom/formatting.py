@@ -56,8 +56,9 @@ def listed(items: Sequence[str], most: int = 3) -> str:
 
 
 def unescaped(text: str) -> str:
-    """With what its HTML entities stand for. Unknown and malformed ones stay as written."""
-    return re.sub(ENTITY, lambda e: e[0] if _BAD_NUMBER.search(e[0]) else meaning(e[0]), text)
+    """On one line, with what its HTML entities stand for. Unknown and malformed ones stay."""
+    text = re.sub(ENTITY, lambda e: e[0] if _BAD_NUMBER.search(e[0]) else meaning(e[0]), text)
+    return " ".join(text.split())
 
 
 def gates(verdicts: Sequence[Mapping[str, Any]]) -> str:

@@ -266,6 +266,16 @@ def test_a_paper_is_found_and_linked_by_its_doi_in_any_spelling(tmp_path):
     assert (best["id"], best["degree"], best["triangles"]) == ("10.1000/B", 2, 1)
 
 
+def test_an_escaped_title_is_matched_whole_and_stays_on_its_line(cli, tmp_path):
+    titles = "C", "C#", "C&#43;&#43;", "one&#10;2. line&NewLine;only"
+    rows = (f"{n},{title},ants and bees nest {n}\n" for n, title in enumerate(titles))
+    (text := tmp_path / "a.csv").write_text("id,title,text\n" + "".join(rows), "utf-8")
+    store, words = tmp_path / "store", {"min_documents": 1, "max_share": 1.0}
+    run_steps(store, "p", text={"paths": [text]}, **TRAINING | {"words": words})
+    assert cli("find", "p", "C++", "--store", store).out.startswith(" 1. C++  [2]")
+    assert ". one 2. line only  [3]" in cli("find", "p", "ants", "--store", store).out
+
+
 def test_entities_in_titles_are_shown_as_text_and_stored_as_they_came(cli, tmp_path):
     raw, meant = "Q&notes; &amp;amp; caf&#233; &lt;i&gt; &#1a;", "Q&notes; & café <i> &#1a;"
     rows = (f'{n},"{raw}",ants &amp; bees nest {n}\n' for n in range(4))

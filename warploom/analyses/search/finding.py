@@ -56,7 +56,8 @@ class Collection(Protocol):
 
 def for_query(collection: Collection, text: str) -> HostArray:
     """Each document's score. One whose id or whole title is the query comes before all others."""
-    query, found = Query.of(unescaped(text)), np.zeros(len(collection.textless))
+    plain = unescaped(text)
+    query, found = Query.of(plain), np.zeros(len(collection.textless))
     if query.terms:
         found = _by_words(collection, query).astype(float)
         if collection.textless.any():  # these follow the documents that have the words
@@ -67,15 +68,16 @@ def for_query(collection: Collection, text: str) -> HostArray:
     if name := title_column(records.schema):
         rows = best(found, _TITLES_COMPARED)
         titles = as_text(records[name].take(from_numpy(rows))).to_pylist()
-        asked = words_of(unescaped(text))
+        asked = words_of(plain)
         same = [
             bool(title and query.terms) and words_of(unescaped(title)) == asked for title in titles
         ]
         found[rows[same]] += top
-        found[_spelt_so(records[name], text)] += 2 * top  # "C++" before "C"
+        spelt = ranking.unescaped(pl.Series(as_text(records[name])))
+        found[_spelt_so(spelt, plain)] += 2 * top  # "C++" before "C"
     own = _rows_with(records, text.strip())
     if not len(own) and len(text.split()) == 1 and not pa.types.is_integer(records["id"].type):
-        own = _spelt_so(records["id"], text)
+        own = _spelt_so(pl.Series(as_text(records["id"])), text)
     # A title such as "1984" is more likely meant than the row of that number.
     found[own] = np.maximum(found[own], top - 0.5 if text.strip().isdecimal() else 5 * top)
     return found
@@ -172,9 +174,9 @@ def _rows_with(records: pa.Table, wanted: str) -> HostArray:
     return np.flatnonzero(positions_in(records["id"], pl.Series([wanted]).to_arrow()) >= 0)
 
 
-def _spelt_so(column: pa.ChunkedArray, text: str) -> HostArray:
+def _spelt_so(cells: pl.Series, text: str) -> HostArray:
     """The rows that hold this very text, in any case."""
-    cells, wanted = pl.Series(as_text(column)), text.strip().lower()
+    wanted = text.strip().lower()
     rows = (cells.str.len_chars() == len(wanted)).arg_true()
     return rows.filter(cells.gather(rows).str.to_lowercase() == wanted).to_numpy()
 
