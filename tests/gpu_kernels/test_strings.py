@@ -68,11 +68,10 @@ def test_a_limit_changes_no_number(device, limit):
 @pytest.mark.parametrize("distinct", [20_000, 2_000_000])
 def test_a_gpu_keeps_to_the_limit_whether_or_not_the_distinct_ids_fit(gpu, distinct):
     ids, limit = np.arange(4_000_000) % distinct, 32 << 20
-    with using(gpu) as cupy:
-        (pool := cupy.get_default_memory_pool()).free_all_blocks()
-        before = pool.total_bytes()
+    # A pool of its own, since the shared one may have room left by other tests.
+    with using(gpu) as cupy, cupy.cuda.using_allocator((pool := cupy.cuda.MemoryPool()).malloc):
         (numbers,) = Numberer(gpu, limit).add(pa.array(ids + 10**9).cast(pa.string()))
-        assert 0 < pool.total_bytes() - before <= limit
+        assert 0 < pool.total_bytes() <= limit
     assert np.array_equal(numbers, ids)
 
 
