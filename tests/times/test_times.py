@@ -273,6 +273,16 @@ def test_the_stop_for_mixed_orders_names_the_place_date_and_cure(command, first,
         assert part in stopped.err
 
 
+@pytest.mark.parametrize("command", ["topics", "triangles"])
+def test_a_slip_is_found_among_files_that_are_each_plain(command, cli, tmp_path):
+    (folder := tmp_path / "days").mkdir()
+    for name, day in (("a.csv", "30/04/2024"), ("b.csv", "31/04/24")):
+        (folder / name).write_text(f"source,target,text,day\nu,v,ants dig deep,{day}\n")
+    stopped = cli(command, folder, "--time-column", "day", "--as-of", "2040-01-01")
+    assert stopped.status == 2
+    assert "b.csv, line 2: the date reads as 24 April 2031" in stopped.err
+
+
 def test_only_times_without_a_zone_are_in_the_pipelines():
     cells = ["2015-02-23", "2015-07-01 12:00", "2015-02-23T00:00Z", "1424649600"]
     meant = ["2015-02-23 05:00", "2015-07-01 16:00", "2015-02-23", "2015-02-23"]

@@ -19,7 +19,7 @@ from warploom.graphs.rows import EdgePart, Rows, in_pieces, on_host
 from warploom.host import cores
 from warploom.params.timing import Span, Timing
 from warploom.times.moments import MOMENTS
-from warploom.times.settling import has_doubts, settled
+from warploom.times.settling import needs_the_others, settled
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import to_numpy
 from warploom.values.graph import NO_TIME
@@ -79,7 +79,7 @@ def _times(
         return f"{parts[part].place} {number}"
 
     times: list[pa.Array] = []
-    if timing.date_order or any(has_doubts(column) for each in moments for column in each):
+    if any(needs_the_others(column) for each in moments for column in each):
         files = [pa.chunked_array(each, MOMENTS) for each in moments]
         for each, whole in zip(moments, settled(files, place, timing), strict=True):
             times += [whole[a:b] for a, b in pairwise(accumulate(map(len, each), initial=0))]

@@ -74,13 +74,17 @@ def read_moments(column: pa.Array, places: HostArray) -> tuple[pa.Array, HostArr
     """Dates, numbers or trimmed text as `MOMENTS`, and which cells are neither a time nor null."""
     read = _read(column)
     bad = (read.form & BAD) != 0
-    named = is_doubtful(read) | ((read.form & ALL_ORDERS) != 0)
-    fields = [*read, np.where(named, places, 0).astype(np.int64)]
+    fields = [*read, np.where(depends_on_order(read), places, 0).astype(np.int64)]
     return pa.StructArray.from_arrays(list(map(from_numpy, fields)), fields=list(MOMENTS)), bad
 
 
 def is_doubtful(read: Read) -> HostArray:
     return np.asarray((read.shift | read.turn | read.form & USUALLY_DMY) != 0)
+
+
+def depends_on_order(read: Read) -> HostArray:
+    """The rows that are another day, or none, in some order."""
+    return np.asarray(is_doubtful(read) | ((read.form & ALL_ORDERS) != 0))
 
 
 def _read(column: pa.Array) -> Read:

@@ -23,12 +23,13 @@ from warploom.times.moments import (
     TIME,
     USUALLY_DMY,
     Read,
+    depends_on_order,
     is_doubtful,
 )
 from warploom.values.arrays import HostArray
 from warploom.values.arrow import from_numpy, to_numpy
 
-REVISION = 3  # raise it when the same dates give other times, or come to be refused
+REVISION = 4  # raise it when the same dates give other times, or come to be refused
 
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _DATES_PER_WITNESS = 4  # with more for each date that rules an order out, that one may be mistyped
@@ -83,9 +84,9 @@ def settled(
     return times
 
 
-def has_doubts(moments: pa.Array) -> bool:
-    """Whether it takes other dates to tell the day of one of these."""
-    return bool(is_doubtful(Read(*(_field(moments, name) for name in Read._fields))).any())
+def needs_the_others(moments: pa.Array) -> bool:
+    """Whether these must be settled together with all other dates, which may contradict them."""
+    return bool(depends_on_order(Read(*(_field(moments, name) for name in Read._fields))).any())
 
 
 def _with_names(read: Read, given: str | None, where: Callable[[HostArray], str]) -> Read:
@@ -135,7 +136,7 @@ def _check_year_is_last(
     number = next((n for n, rows in enumerate(firsts) if rows.any()), None)
     if number is None:
         return
-    ordered = (is_doubtful(read) | (read.form & ALL_ORDERS != 0) for read in reads)
+    ordered = map(depends_on_order, reads)
     if given or any((rows & ~own).any() for rows, own in zip(ordered, firsts, strict=True)):
         reason = "A year of two digits comes first only with --date-order ymd"
         place = partial(where, number)
