@@ -59,8 +59,8 @@ def _chosen(run: Run, ingested: Ref, options: TextInput) -> Any:
             "to_erase": put(deleted) if len(deleted) > len(blank) else None,
         }
 
-    timed = options.time_column and [timing, settling.REVISION]
-    key = [ingested, options.duplicates, timed, edge_keys]
+    dating = options.time_column and [timing, settling.REVISION]
+    key = [ingested, options.duplicates, dating, edge_keys]
     with run.step("records"):
         return run.load(run.substep("records", [*key, TEXT_REVISION, selecting.REVISION], choose))
 

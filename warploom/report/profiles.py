@@ -58,6 +58,7 @@ def profile_topics(model: TopicModel, places: Mapping[int, Place]) -> pa.Table:
     cosines = _cosines(ids[:, :compared], of_topic[:, :compared])
     circles = lay_out(cosines, model.topic_tokens[chosen], [places.get(key) for key in topic_ids])
     np.fill_diagonal(cosines, 0)
+    # One sort, since a call of `best` for each row would mostly wait for Python's lock.
     nearest = np.argsort(-cosines, axis=1, kind="stable")[:, :_CLOSEST]
     closest = [
         [topic_ids[k] for k in own if row[k] > _CLOSE_COSINE]

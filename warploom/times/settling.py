@@ -118,14 +118,20 @@ def _takes_days_for_years(reads: Sequence[Read]) -> bool:
     It would scatter them over decades, some far ahead, though on few days of the month. Nothing
     rules out the commoner `dmy` in this way: a monthly series looks the same.
     """
-    short = [Read(*(field[read.turn != 0] for field in read)) for read in reads if read.turn.any()]
-    if not short:
+    if not any(read.turn.any() for read in reads):
         return False
-    read = Read(*map(np.concatenate, zip(*short, strict=True)))
-    days = {o: read.at // DAY + read.days_more()[o] for o in ("dmy", "ymd")}
-    few, many = (len(pc.year(from_numpy(d * DAY).cast(TIME)).unique()) for d in days.values())
-    latest = [int(each.max()) * DAY for each in days.values()]
-    return many >= max(_MANY_YEARS, 2 * few) and latest[0] <= _latest() < latest[1]
+    day_first = np.concatenate([read.at[read.turn != 0] // DAY for read in reads])
+    year_first = day_first + np.concatenate([read.turn[read.turn != 0] for read in reads])
+    scatters = _years(year_first) >= max(_MANY_YEARS, 2 * _years(day_first))
+    return scatters and bool(day_first.max() * DAY <= _latest() < year_first.max() * DAY)
+
+
+def _years(days: HostArray) -> int:
+    return len(pc.year(from_numpy(days * DAY).cast(TIME)).unique())
+
+
+def _days(times: Sequence[HostArray]) -> int:
+    return len(from_numpy(np.concatenate(times) // DAY).unique())
 
 
 def _check_year_is_last(
@@ -150,13 +156,8 @@ def _check_against_year_first(
     number = next((n for n, read in enumerate(reads) if read.turn.any()), None)
     if number is None or any(np.any(read.form & ORDERS["dmy"]) for read in reads):
         return
-
-    def days(chosen: Callable[[Read], HostArray]) -> int:
-        return len(
-            from_numpy(np.concatenate([r.at[chosen(r) != 0] // DAY for r in reads])).unique()
-        )
-
-    if _may_be_mistyped(days(lambda r: r.form & ORDERS["ymd"]), days(lambda r: r.turn)):
+    witnesses = _days([read.at[read.form & ORDERS["ymd"] != 0] for read in reads])
+    if _may_be_mistyped(witnesses, _days([read.at[read.turn != 0] for read in reads])):
         rows = reads[number].turn != 0
         raise _either_way(where(number, rows), reads[number], int(rows.argmax()), ALL_ORDERS)
 
@@ -169,9 +170,8 @@ def _against(read: Read, own: int, order: str) -> tuple[HostArray, int]:
     return witnesses, int(np.count_nonzero(moved))
 
 
-def _may_be_mistyped(witnesses: HostArray | int, moved: int) -> bool:
-    count = int(np.sum(witnesses))
-    return 0 < count * _DATES_PER_WITNESS < moved or count == 1 <= moved
+def _may_be_mistyped(witnesses: int, moved: int) -> bool:
+    return 0 < witnesses * _DATES_PER_WITNESS < moved or witnesses == 1 <= moved
 
 
 def _expected(reads: Sequence[Read], shown: Sequence[int]) -> int:
@@ -179,8 +179,8 @@ def _expected(reads: Sequence[Read], shown: Sequence[int]) -> int:
     found = 0
     for read, own in zip(reads, shown, strict=True):
         if own.bit_count() == 1 and not own & found:
-            others = (order for order, flag in ORDERS.items() if flag != own)
-            found |= own * (not any(_may_be_mistyped(*_against(read, own, o)) for o in others))
+            against = (_against(read, own, order) for order, flag in ORDERS.items() if flag != own)
+            found |= own * (not any(_may_be_mistyped(rows.sum(), moved) for rows, moved in against))
     return found
 
 
@@ -194,8 +194,10 @@ def _check_shown(read: Read, own: int, expected: int, where: Callable[[HostArray
     if not own or own & expected:
         return
     for order, flag in ORDERS.items():
-        if flag & expected & ~own and _may_be_mistyped(*(found := _against(read, own, order))):
-            raise _no_day(read, found[0], where, order, _moves(found[1]), given=False)
+        if flag & expected & ~own:
+            witnesses, moved = _against(read, own, order)
+            if _may_be_mistyped(witnesses.sum(), moved):
+                raise _no_day(read, witnesses, where, order, _moves(moved), given=False)
 
 
 def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], str]) -> None:
@@ -206,8 +208,8 @@ def _check_given(read: Read, own: int, given: str, where: Callable[[HostArray], 
     refusal = partial(_no_day, read, witnesses, where, given)
     if own & ORDERS[given]:
         raise refusal("No one order fits all the dates of this file")
-    one_day = np.ptp(read.at[witnesses] // DAY) == 0  # on however many rows
-    if _may_be_mistyped(witnesses, moved) or (moved and one_day):
+    one_day = _days([read.at[witnesses]]) == 1  # on however many rows
+    if _may_be_mistyped(witnesses.sum(), moved) or (moved and one_day):
         raise refusal(_moves(moved))
     if _is_ahead(read, own):
         raise refusal("Any other order puts a date over a year ahead")

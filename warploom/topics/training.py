@@ -211,7 +211,7 @@ class Training:
     seeds: Seeds = field(default_factory=dict)
     hints: Hints = field(default_factory=Hints)
     alpha: HostArray | None = None  # to go on from
-    start_bytes: int = 0  # or those for blending hints, which the user's limit must allow for too
+    start_bytes: int = 0  # the start's, or the blending's if more; the limit must allow for them
     seconds: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
